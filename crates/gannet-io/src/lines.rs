@@ -1,0 +1,102 @@
+//! Reading a text in chunks of whole lines, in bounded memory.
+
+use std::io::BufRead;
+
+use crate::source::{Content, Text};
+use crate::{Error, Result, Source};
+
+/// A text input, chunk by chunk. A chunk is handed over as soon as a line is whole, so a slow pipe
+/// is answered line by line.
+pub struct Lines {
+    name: String,
+    text: Text,
+    longest: usize,
+    /// The start of a line whose end has not arrived.
+    partial: Vec<u8>,
+    next_line: u64,
+    ended_in_return: bool,
+}
+
+/// Whole lines.
+#[derive(Debug)]
+pub struct Chunk {
+    text: String,
+    first_line: u64,
+}
+
+impl Lines {
+    /// Reads `source`. A line is cut soon after `longest` bytes, so it is still seen to be too long.
+    pub fn new(source: Source, longest: usize) -> Result<Self> {
+        let Content::Text(text) = source.content else {
+            return Err(Error::new(source.name, "it is a table, not a text file"));
+        };
+        Ok(Self {
+            name: source.name,
+            text,
+            longest,
+            partial: Vec::new(),
+            next_line: 1,
+            ended_in_return: false,
+        })
+    }
+
+    fn read(&mut self) -> std::io::Result<Vec<u8>> {
+        loop {
+            let arrived = self.text.fill_buf()?;
+            let used = arrived.len();
+            if used == 0 {
+                return Ok(std::mem::take(&mut self.partial));
+            }
+            let fresh = arrived.strip_prefix(b"\n").filter(|_| self.ended_in_return).unwrap_or(arrived);
+            self.ended_in_return = arrived.ends_with(b"\r");
+            let end = memchr::memrchr2(b'\n', b'\r', fresh);
+            let (whole, partial) = fresh.split_at(end.map_or(0, |end| end + 1));
+            let chunk = end.map(|_| [&std::mem::take(&mut self.partial), whole].concat());
+            if self.partial.len() <= self.longest {
+                self.partial.extend(partial);
+            }
+            self.text.consume(used);
+            if let Some(chunk) = chunk {
+                return Ok(chunk);
+            }
+        }
+    }
+}
+
+impl Iterator for Lines {
+    type Item = Result<Chunk>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let bytes = match self.read() {
+            Ok(bytes) if bytes.is_empty() => return None,
+            Ok(bytes) => bytes,
+            Err(cause) => {
+                return Some(Err(Error::new(
+                    &self.name,
+                    format!("after line {}: {cause}", self.next_line - 1),
+                )));
+            }
+        };
+        let first_line = self.next_line;
+        let lone_returns = memchr::memchr_iter(b'\r', &bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n'));
+        self.next_line += (memchr::memchr_iter(b'\n', &bytes).count() + lone_returns.count()) as u64;
+        let text = String::from_utf8(bytes)
+            .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned());
+        Some(Ok(Chunk { text, first_line }))
+    }
+}
+
+impl Chunk {
+    /// The lines that are not blank, with their numbers.
+    pub fn lines(&self) -> impl Iterator<Item = (u64, &str)> {
+        let mut rest = self.text.as_str();
+        let lines = std::iter::from_fn(move || {
+            let end =
+                memchr::memchr2(b'\n', b'\r', rest.as_bytes()).or((!rest.is_empty()).then_some(rest.len()))?;
+            let (line, after) = rest.split_at(end);
+            rest = after.strip_prefix("\r\n").or(after.get(1..)).unwrap_or_default();
+            Some(line)
+        });
+        (self.first_line..).zip(lines).filter(|(_, line)| !line.trim_start().is_empty())
+    }
+}

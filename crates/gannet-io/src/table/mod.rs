@@ -1,0 +1,136 @@
+//! Tables in any format, read as batches of rows under named columns.
+
+mod arff;
+mod batch;
+mod delimited;
+mod grid;
+mod json;
+mod number;
+mod parquet;
+mod workbook;
+
+pub use batch::{Batch, Value};
+
+use crate::error::Fault;
+use crate::source::Content;
+use crate::{Error, Result, Source};
+
+/// A batch closes at whichever of these it reaches first.
+const BATCH_ROWS: usize = 8192;
+const BATCH_BYTES: usize = 1 << 21;
+
+/// What each format provides.
+struct Opened {
+    columns: Vec<String>,
+    has_header: bool,
+    /// Gives an empty batch at the end.
+    read: Box<dyn FnMut() -> std::result::Result<Batch, Fault> + Send>,
+}
+
+/// A table being read. It yields [`Batch`]es.
+pub struct Table {
+    name: String,
+    opened: Opened,
+    first: Option<Batch>,
+}
+
+impl Table {
+    /// Opens a table by name, as [`Source::open`] does.
+    pub fn open(name: &str) -> Result<Self> {
+        Self::new(Source::open(name)?)
+    }
+
+    /// Reads the columns and the first rows of `source`.
+    pub fn new(source: Source) -> Result<Self> {
+        let open = |content| -> std::result::Result<_, Fault> {
+            let mut opened = match content {
+                Content::Parquet(file) => parquet::open(file)?,
+                Content::Workbook(file, sheet) => workbook::open(file, sheet.as_deref())?,
+                Content::Text(text) if arff::starts(text.buffer()) => arff::open(text)?,
+                Content::Text(text) if json::starts(text.buffer()) => json::open(text)?,
+                Content::Text(text) => delimited::open(text)?,
+            };
+            opened.columns = distinct_names(&opened.columns);
+            Ok(((opened.read)()?, opened))
+        };
+        let (first, opened) = open(source.content).map_err(|cause| Error::new(&source.name, cause))?;
+        Ok(Self { name: source.name, opened, first: Some(first) })
+    }
+
+    /// The input's name, for messages.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The columns' names. One without a name is `column_N`, and a repeated name gets `.1`, `.2`.
+    pub fn columns(&self) -> &[String] {
+        &self.opened.columns
+    }
+
+    /// Whether the columns have real names.
+    pub fn has_header(&self) -> bool {
+        self.opened.has_header
+    }
+
+    /// The position of a column. Letter case and the marks between words count only if they must.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        let loose = |name: &str| name.trim().to_lowercase().replace([' ', '-'], "_");
+        self.columns().iter().position(|own| own == name).or_else(|| {
+            let wanted = loose(name);
+            let mut matches =
+                (0..self.columns().len()).filter(|&column| loose(&self.columns()[column]) == wanted);
+            matches.next().filter(|_| matches.next().is_none())
+        })
+    }
+
+    /// The position of a column that must be there.
+    pub fn require(&self, name: &str) -> Result<usize> {
+        self.position(name)
+            .ok_or_else(|| self.error(format!("there is no column `{name}`; {}", self.describe_columns())))
+    }
+
+    /// A phrase that lists the columns, or the first and last of many.
+    pub fn describe_columns(&self) -> String {
+        match self.columns() {
+            many if many.len() > 12 => {
+                format!("the columns are {} ... {}", many[..6].join(", "), many[many.len() - 5..].join(", "))
+            }
+            few => format!("the columns are {}", few.join(", ")),
+        }
+    }
+
+    /// The first rows, until iteration takes them.
+    pub fn first_rows(&self) -> Option<&Batch> {
+        self.first.as_ref()
+    }
+
+    /// An error in this table.
+    pub fn error(&self, cause: impl std::fmt::Display) -> Error {
+        Error::new(&self.name, cause)
+    }
+}
+
+impl Iterator for Table {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        match self.first.take().map_or_else(&mut self.opened.read, Ok) {
+            Ok(batch) => (batch.rows() > 0).then_some(Ok(batch)),
+            Err(cause) => Some(Err(self.error(cause))),
+        }
+    }
+}
+
+fn distinct_names(names: &[String]) -> Vec<String> {
+    let mut taken = std::collections::HashSet::new();
+    let distinct = |(index, name): (usize, &String)| {
+        let words: Vec<&str> = name.trim_start_matches('\u{feff}').split_whitespace().collect();
+        let name = if words.is_empty() { format!("column_{}", index + 1) } else { words.join(" ") };
+        let numbered = (1..).map(|repeat| format!("{name}.{repeat}"));
+        std::iter::once(name.clone())
+            .chain(numbered)
+            .find(|name| taken.insert(name.clone()))
+            .unwrap_or_default()
+    };
+    names.iter().enumerate().map(distinct).collect()
+}

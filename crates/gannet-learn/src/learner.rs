@@ -1,0 +1,149 @@
+use crate::ensemble::{Stacking, Voting};
+use crate::linear::{LinearBoosting, Logistic};
+use crate::trees::{Algorithm, Boosting, SharedBins};
+use crate::{Dataset, Error, Model, Result, Settings};
+
+/// A family of default settings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Preset {
+    /// The settings that measure best.
+    #[default]
+    Best,
+    /// The settings of the paper that the learner comes from.
+    Paper,
+}
+
+/// A learning algorithm with checked settings.
+#[derive(Debug, Clone)]
+pub struct Learner {
+    name: String,
+    method: Method,
+    class_weights: ClassWeights,
+}
+
+#[derive(Debug, Clone)]
+enum Method {
+    Boosting(Boosting),
+    LinearBoosting(LinearBoosting),
+    Logistic(Logistic),
+    Voting(Voting),
+    Stacking(Stacking),
+}
+
+#[derive(Debug, Clone)]
+enum ClassWeights {
+    Equal,
+    Balanced,
+    Given(Vec<f32>),
+}
+
+/// What a learner fits: the rows, the weights that apply this time, and bins that the members of
+/// an ensemble share.
+#[derive(Clone, Copy)]
+pub(crate) struct Task<'a> {
+    pub data: &'a Dataset,
+    pub weights: &'a [f32],
+    pub bins: &'a SharedBins,
+    pub seed: u64,
+}
+
+impl Learner {
+    /// The name of every learner.
+    pub const NAMES: &[&str] =
+        &["depthwise", "leafwise", "oblivious", "gbm", "adaboost", "logitboost", "vote", "stack", "logistic"];
+
+    /// The learner called `name`. Call [`Settings::finish`] afterwards to refuse unknown keys.
+    pub fn new(name: &str, preset: Preset, settings: &Settings) -> Result<Self> {
+        let settings = &settings.within(name);
+        let boosting = |algorithm| Boosting::new(algorithm, preset, settings).map(Method::Boosting);
+        let method = match name {
+            "depthwise" => boosting(Algorithm::Depthwise)?,
+            "leafwise" => boosting(Algorithm::Leafwise)?,
+            "oblivious" => boosting(Algorithm::Oblivious)?,
+            "gbm" => boosting(Algorithm::Gbm)?,
+            "adaboost" => boosting(Algorithm::AdaBoost)?,
+            "logitboost" if settings.choice("weak", false, &[("tree", false), ("linear", true)])? => {
+                Method::LinearBoosting(LinearBoosting::new(settings)?)
+            }
+            "logitboost" => boosting(Algorithm::LogitBoost)?,
+            "logistic" => Method::Logistic(Logistic::new(settings)?),
+            "vote" => Method::Voting(Voting::new(preset, settings)?),
+            "stack" => Method::Stacking(Stacking::new(preset, settings)?),
+            _ => {
+                let names = Self::NAMES.join(", ");
+                return Err(Error::Setting(format!("unknown learner `{name}`; the learners are {names}")));
+            }
+        };
+        Ok(Self { name: name.to_owned(), method, class_weights: ClassWeights::new(settings)? })
+    }
+
+    /// The learner called `name` with its best defaults, changed by `KEY=VALUE` pairs.
+    pub fn with(name: &str, pairs: &[&str]) -> Result<Self> {
+        let settings = Settings::parse(pairs)?;
+        let learner = Self::new(name, Preset::Best, &settings)?;
+        settings.finish().map(|()| learner)
+    }
+
+    /// The learner's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Fits a model.
+    pub fn fit(&self, data: &Dataset, seed: u64) -> Result<Model> {
+        data.check(&data.weights)?;
+        let weighted = self.class_weights.apply(data)?;
+        let weights = weighted.as_ref().unwrap_or(&data.weights);
+        // Work that starts inside the pool hands over to other threads far more cheaply.
+        rayon::scope(|_| self.fit_task(Task { data, weights, bins: &SharedBins::default(), seed }))
+    }
+
+    pub(crate) fn fit_task(&self, task: Task) -> Result<Model> {
+        task.data.check(task.weights)?;
+        Ok(match &self.method {
+            Method::Boosting(boosting) => Model::Forest(boosting.fit(task)),
+            Method::LinearBoosting(boosting) => Model::Linear(boosting.fit(task)),
+            Method::Logistic(logistic) => Model::Linear(logistic.fit(task.data, task.weights)),
+            Method::Voting(voting) => Model::Vote(voting.fit(task)?),
+            Method::Stacking(stacking) => Model::Stack(stacking.fit(task)?),
+        })
+    }
+}
+
+impl ClassWeights {
+    fn new(settings: &Settings) -> Result<Self> {
+        match settings.text("class_weights") {
+            None | Some("equal") => Ok(Self::Equal),
+            Some("balanced") => Ok(Self::Balanced),
+            Some(text) => positive_numbers(text).map(Self::Given).ok_or_else(|| {
+                Error::Setting(format!(
+                    "`class_weights={text}`: give equal, balanced, or one positive number a class, as in 1,5"
+                ))
+            }),
+        }
+    }
+
+    fn apply(&self, data: &Dataset) -> Result<Option<Vec<f32>>> {
+        let factors = match self {
+            Self::Equal => return Ok(None),
+            Self::Given(factors) if factors.len() == data.classes => factors.clone(),
+            Self::Given(factors) => {
+                let (given, classes) = (factors.len(), data.classes);
+                return Err(Error::Setting(format!(
+                    "class_weights has {given} numbers for {classes} classes"
+                )));
+            }
+            Self::Balanced => {
+                let totals = data.class_totals(&data.weights);
+                let mean = totals.iter().sum::<f64>() / totals.len() as f64;
+                totals.iter().map(|&total| if total > 0.0 { (mean / total) as f32 } else { 0.0 }).collect()
+            }
+        };
+        let weigh = |(&label, weight): (&u32, &f32)| weight * factors[label as usize];
+        Ok(Some(data.labels.iter().zip(&data.weights).map(weigh).collect()))
+    }
+}
+
+pub(crate) fn positive_numbers(list: &str) -> Option<Vec<f32>> {
+    list.split(',').map(|item| item.trim().parse().ok().filter(|n: &f32| n.is_finite() && *n > 0.0)).collect()
+}

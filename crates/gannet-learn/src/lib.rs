@@ -1,0 +1,26 @@
+//! Learners and metrics over numeric matrices.
+//!
+//! A [`Learner`] holds checked settings, fits a [`Dataset`] and gives an immutable [`Model`].
+//! The same seed and data give the same model at any thread count.
+
+pub mod calibration;
+mod dataset;
+pub mod ensemble;
+mod error;
+mod explain;
+pub mod holdout;
+mod learner;
+pub mod linear;
+pub mod metrics;
+mod model;
+pub mod random;
+mod settings;
+pub mod simd;
+pub mod trees;
+
+pub use dataset::{Dataset, Matrix};
+pub use error::{Error, Result};
+pub use explain::{Contributions, Explainer};
+pub use learner::{Learner, Preset};
+pub use model::{Model, probabilities};
+pub use settings::Settings;

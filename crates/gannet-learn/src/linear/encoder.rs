@@ -1,0 +1,146 @@
+//! Columns as learners other than trees need them: numbers on one scale, categories one-hot, and
+//! no missing values.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::error::consistent;
+use crate::{Dataset, Matrix, Result};
+
+/// Categories beyond the commonest this many are encoded like a missing one.
+const MOST_CATEGORIES: u32 = 128;
+
+/// How numbers are brought to one scale.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Scaling {
+    None,
+    Standard,
+    /// A signed logarithm, then standardised: tames counts with long tails.
+    Log,
+    MinMax,
+}
+
+impl Scaling {
+    pub const NAMED: &[(&str, Self)] =
+        &[("none", Self::None), ("standard", Self::Standard), ("log", Self::Log), ("minmax", Self::MinMax)];
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+enum Code {
+    /// `flag_missing` adds a column that is 1 where the value is missing.
+    Number {
+        log: bool,
+        center: f32,
+        scale: f32,
+        fill: f32,
+        flag_missing: bool,
+    },
+    OneHot(u32),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Encoder(Vec<Code>);
+
+impl Encoder {
+    pub fn fit(data: &Dataset, weights: &[f32], scaling: Scaling) -> Self {
+        let code = |(column, &categorical): (&Vec<f32>, &bool)| {
+            let seen =
+                column.iter().zip(weights).filter(|&(_, &weight)| weight > 0.0).map(|(&value, _)| value);
+            match categorical {
+                true => Code::OneHot((seen.fold(0.0, f32::max) as u32).min(MOST_CATEGORIES - 1) + 1),
+                false => Code::number(seen, scaling),
+            }
+        };
+        Self(data.features.columns().par_iter().zip(&data.categorical).map(code).collect())
+    }
+
+    pub fn width(&self) -> usize {
+        self.0.iter().map(Code::width).sum()
+    }
+
+    /// The encoded `rows`, laid end to end.
+    pub fn encode(&self, features: &Matrix, rows: Range<usize>) -> Vec<f32> {
+        let width = self.width();
+        let mut encoded = vec![0.0; rows.len() * width];
+        let mut offset = 0;
+        for (code, column) in self.0.iter().zip(features.columns()) {
+            for (row, &value) in encoded.chunks_exact_mut(width).zip(&column[rows.clone()]) {
+                code.write(value, &mut row[offset..]);
+            }
+            offset += code.width();
+        }
+        encoded
+    }
+
+    /// Every row encoded, in chunks of `chunk` rows.
+    pub fn encode_chunks(&self, features: &Matrix, chunk: usize) -> Vec<Vec<f32>> {
+        let starts = (0..features.rows()).into_par_iter().step_by(chunk);
+        starts.map(|start| self.encode(features, start..features.rows().min(start + chunk))).collect()
+    }
+
+    pub fn validate(&self, width: usize) -> Result<()> {
+        let is_sound = |code: &Code| match *code {
+            Code::Number { center, scale, fill, .. } => [center, scale, fill].iter().all(|n| n.is_finite()),
+            Code::OneHot(count) => (1..=MOST_CATEGORIES).contains(&count),
+        };
+        consistent(
+            width > 0 && self.0.len() == width && self.0.iter().all(is_sound),
+            "the column encoding is unsound",
+        )
+    }
+}
+
+impl Code {
+    fn number(values: impl Iterator<Item = f32>, scaling: Scaling) -> Self {
+        let log = scaling == Scaling::Log;
+        let (mut count, mut mean, mut squares, mut flag_missing) = (0.0, 0.0, 0.0, false);
+        let (mut low, mut high) = (f64::MAX, f64::MIN);
+        for value in values {
+            if !value.is_finite() {
+                flag_missing = true;
+                continue;
+            }
+            let value = f64::from(if log { signed_log(value) } else { value });
+            count += 1.0;
+            let offset = value - mean;
+            mean += offset / count;
+            squares += offset * (value - mean);
+            (low, high) = (low.min(value), high.max(value));
+        }
+        let (center, spread) = match scaling {
+            Scaling::None => (0.0, 1.0),
+            Scaling::MinMax if count > 0.0 => (low, high - low),
+            _ => (mean, (squares / count).sqrt()),
+        };
+        // A constant column teaches nothing, so it must say nothing when it varies later.
+        let scale = if spread > 1e-30 { (1.0 / spread) as f32 } else { 0.0 };
+        Self::Number { log, center: center as f32, scale, fill: (mean - center) as f32 * scale, flag_missing }
+    }
+
+    fn width(&self) -> usize {
+        match *self {
+            Self::Number { flag_missing, .. } => 1 + usize::from(flag_missing),
+            Self::OneHot(count) => count as usize,
+        }
+    }
+
+    #[inline]
+    fn write(&self, value: f32, out: &mut [f32]) {
+        match *self {
+            Self::Number { log, center, scale, .. } if value.is_finite() => {
+                let value = if log { signed_log(value) } else { value };
+                out[0] = (value * scale - center * scale).clamp(-1e12, 1e12);
+            }
+            Self::Number { fill, flag_missing: true, .. } => out[..2].copy_from_slice(&[fill, 1.0]),
+            Self::Number { fill, .. } => out[0] = fill,
+            Self::OneHot(count) if value >= 0.0 && value < count as f32 => out[value as usize] = 1.0,
+            Self::OneHot(_) => {}
+        }
+    }
+}
+
+fn signed_log(value: f32) -> f32 {
+    value.abs().ln_1p().copysign(value)
+}

@@ -1,0 +1,100 @@
+use serde::{Deserialize, Serialize};
+
+use crate::ensemble::{Stack, Vote};
+use crate::linear::Linear;
+use crate::trees::Forest;
+use crate::{Matrix, Result};
+
+/// A fitted model. Stored files name variants by position, so new ones go last.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Model {
+    /// Boosted trees.
+    Forest(Forest),
+    /// A linear model.
+    Linear(Linear),
+    /// Members that vote.
+    Vote(Vote),
+    /// Members under a logistic regression.
+    Stack(Stack),
+}
+
+impl Model {
+    /// The number of raw scores a row gets: one for two classes, else one a class.
+    pub fn outputs(&self) -> usize {
+        match self {
+            Self::Forest(forest) => forest.outputs(),
+            Self::Linear(linear) => linear.outputs(),
+            Self::Vote(vote) => vote.outputs(),
+            Self::Stack(stack) => stack.outputs(),
+        }
+    }
+
+    /// The number of classes.
+    pub fn classes(&self) -> usize {
+        self.outputs().max(2)
+    }
+
+    /// Raw scores, row after row: the log-odds of class 1, or log-probabilities up to a constant.
+    ///
+    /// # Panics
+    /// If `features` has fewer columns than the training data had.
+    pub fn margins(&self, features: &Matrix) -> Vec<f32> {
+        match self {
+            Self::Forest(forest) => forest.margins(features),
+            Self::Linear(linear) => linear.margins(features),
+            Self::Vote(vote) => vote.margins(features),
+            Self::Stack(stack) => stack.margins(features),
+        }
+    }
+
+    /// The raw scores of one row, equal to those of [`Self::margins`].
+    pub fn row_margins(&self, row: &[f32]) -> Vec<f32> {
+        match self {
+            Self::Forest(forest) => forest.row_margins(row),
+            _ => self.margins(&Matrix::from_rows(row, row.len())),
+        }
+    }
+
+    /// Each class's probability, row after row.
+    pub fn probabilities(&self, features: &Matrix) -> Vec<f64> {
+        probabilities(&self.margins(features), self.outputs())
+    }
+
+    /// Checks that a model from outside can score rows of `width` columns without panicking.
+    pub fn validate(&self, width: usize) -> Result<()> {
+        match self {
+            Self::Forest(forest) => forest.validate(width),
+            Self::Linear(linear) => linear.validate(width),
+            Self::Vote(vote) => vote.validate(width),
+            Self::Stack(stack) => stack.validate(width),
+        }
+    }
+
+    /// The model's kind and size in a few words.
+    pub fn describe(&self) -> String {
+        let list = |members: &[Model]| members.iter().map(Model::describe).collect::<Vec<_>>().join("; ");
+        match self {
+            Self::Forest(forest) => forest.describe(),
+            Self::Linear(_) => "a linear model".into(),
+            Self::Vote(vote) => format!("a vote of: {}", list(&vote.members)),
+            Self::Stack(stack) => format!("a stack of: {}", list(&stack.members)),
+        }
+    }
+}
+
+/// Turns raw scores, `outputs` a row, into each class's probability.
+pub fn probabilities(margins: &[f32], outputs: usize) -> Vec<f64> {
+    let mut result: Vec<f64> = match outputs {
+        1 => margins.iter().flat_map(|&margin| [0.0, margin.into()]).collect(),
+        _ => margins.iter().map(|&margin| margin.into()).collect(),
+    };
+    result.chunks_exact_mut(outputs.max(2)).for_each(softmax);
+    result
+}
+
+pub(crate) fn softmax(scores: &mut [f64]) {
+    let highest = scores.iter().copied().fold(f64::MIN, f64::max);
+    scores.iter_mut().for_each(|score| *score = (*score - highest).exp());
+    let total: f64 = scores.iter().sum();
+    scores.iter_mut().for_each(|score| *score /= total);
+}

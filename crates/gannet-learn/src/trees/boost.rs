@@ -1,0 +1,230 @@
+//! The boosting loop, and each booster's rule for leaf values.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use rayon::prelude::*;
+
+use super::binned::Binned;
+use super::forest::Forest;
+use super::gradients::Gradients;
+use super::grow::{Grower, Grown};
+use super::loss::Scores;
+use super::params::{Algorithm, Boosting};
+use super::target_statistics::binned_with_statistics;
+use super::tree::Tree;
+use crate::holdout;
+use crate::learner::Task;
+use crate::metrics::argmax;
+use crate::random::{mix, permutation};
+
+/// Buffers as long as the data, kept from tree to tree.
+#[derive(Default)]
+struct Workspace {
+    outputs: Vec<Gradients>,
+    rows: Vec<u32>,
+}
+
+struct Round<'a> {
+    params: &'a Boosting,
+    binned: &'a Binned,
+    scores: &'a Scores<'a>,
+    threads: usize,
+    seed: u64,
+}
+
+struct Fitted {
+    tree: Tree,
+    gains: Vec<(u32, f32)>,
+    /// AdaBoost can go no further: its tree is perfect, or no better than chance.
+    is_last: bool,
+}
+
+impl Boosting {
+    pub fn fit(&self, task: Task) -> Forest {
+        let (weights, watched) = self.set_aside_validation(task);
+        let task = Task { weights: weights.as_deref().unwrap_or(task.weights), ..task };
+        let own_bins = (self.algorithm == Algorithm::Oblivious)
+            .then(|| binned_with_statistics(task, self.bins))
+            .flatten();
+        let binned = own_bins.map_or_else(|| task.bins.get(task.data, self.bins), Arc::new);
+        let base = self.base_scores(task);
+        let mut scores = Scores::new(task.data, task.weights, self.algorithm, &base);
+        scores.advance(&binned, &[]);
+
+        // Oblivious trees and AdaBoost's hold every class in each leaf; the others grow one a class.
+        let outputs = base.len();
+        let per_tree =
+            if matches!(self.algorithm, Algorithm::Oblivious | Algorithm::AdaBoost) { outputs } else { 1 };
+        let threads = rayon::current_num_threads().div_ceil(outputs / per_tree);
+        let workspaces = Mutex::new(Vec::new());
+        let (mut trees, mut gains) = (Vec::new(), Vec::new());
+        let mut best = (f64::INFINITY, 0);
+        for round in 1..=self.rounds {
+            let context = Round {
+                params: self,
+                binned: &binned,
+                scores: &scores,
+                threads,
+                seed: mix(task.seed, round as u64),
+            };
+            let fitted: Vec<Fitted> = (0..outputs / per_tree)
+                .into_par_iter()
+                .with_max_len(1)
+                .map(|index| {
+                    let mut workspace =
+                        workspaces.lock().expect("no holder panics").pop().unwrap_or_default();
+                    let fitted = context.fit_tree(index..index + per_tree, &mut workspace);
+                    workspaces.lock().expect("no holder panics").push(workspace);
+                    fitted
+                })
+                .collect();
+            let (is_last, known) = (fitted[0].is_last, trees.len());
+            for fitted in fitted {
+                trees.push(fitted.tree);
+                gains.push(fitted.gains);
+            }
+            scores.advance(&binned, &trees[known..]);
+            let loss = scores.loss(&watched);
+            if watched.is_empty() || loss < best.0 {
+                best = (loss, round);
+            }
+            if is_last || round - best.1 > self.patience {
+                break;
+            }
+        }
+        trees.truncate(best.1 * outputs / per_tree);
+
+        let binners: Vec<_> = binned.features.iter().map(|feature| &feature.binner).collect();
+        let mut column_gains = vec![0.0; task.data.features.width()];
+        for &(feature, gain) in gains[..trees.len()].iter().flatten() {
+            column_gains[binners[feature as usize].column as usize] += gain;
+        }
+        Forest::new(&binners, trees, base, column_gains)
+    }
+
+    /// For early stopping: the weights to fit with, and the rows to watch with their weights.
+    fn set_aside_validation(&self, task: Task) -> (Option<Vec<f32>>, Vec<(usize, f32)>) {
+        if self.patience == 0 {
+            return (None, Vec::new());
+        }
+        let parts = holdout::deal(task.data, &[1.0 - self.validation, self.validation], mix(task.seed, 0));
+        let (fitted, watched) = holdout::separate(task.weights, &parts, 1);
+        (Some(fitted), watched.into_iter().enumerate().filter(|&(_, weight)| weight > 0.0).collect())
+    }
+
+    fn base_scores(&self, task: Task) -> Vec<f32> {
+        let totals = task.data.class_totals(task.weights);
+        let whole: f64 = totals.iter().sum();
+        let logs: Vec<f32> = totals.iter().map(|total| (total / whole).max(1e-12).ln() as f32).collect();
+        match self.algorithm {
+            Algorithm::AdaBoost | Algorithm::LogitBoost => vec![0.0; task.data.outputs()],
+            _ if task.data.classes == 2 => vec![logs[1] - logs[0]],
+            _ => logs,
+        }
+    }
+}
+
+impl Round<'_> {
+    fn fit_tree(
+        &self,
+        outputs: Range<usize>,
+        Workspace { outputs: gradients, rows }: &mut Workspace,
+    ) -> Fitted {
+        gradients.resize_with(outputs.len(), Gradients::default);
+        gradients.par_iter_mut().zip(outputs.clone()).for_each(|(gradients, output)| {
+            self.scores.quantise(output, self.params, self.seed, gradients);
+        });
+        let rows = active_rows(gradients, rows);
+        let allowed = self.sample_columns(outputs.start);
+        let grower = Grower {
+            data: self.binned,
+            params: self.params,
+            outputs: gradients,
+            allowed,
+            threads: self.threads,
+        };
+        let Grown { shape, totals, gains } = match self.params.algorithm {
+            Algorithm::Leafwise => grower.leafwise(rows),
+            Algorithm::Oblivious => grower.oblivious(rows),
+            _ => grower.depthwise(rows),
+        };
+
+        let mut sums: Vec<(f32, f32)> = totals
+            .iter()
+            .zip(gradients.iter().cycle())
+            .map(|(&total, output)| output.units.value(total))
+            .collect();
+        let covers = sums.chunks(outputs.len()).map(|leaf| leaf.iter().map(|sum| sum.1).sum()).collect();
+        if self.params.algorithm == Algorithm::Gbm {
+            let hessians = self.scores.leaf_hessians(self.binned, &shape, outputs.start, &gradients[0].pairs);
+            sums.iter_mut().zip(hessians).for_each(|(sum, hessian)| sum.1 = hessian);
+        }
+        let (values, is_last) = match self.params.algorithm {
+            Algorithm::AdaBoost => self.votes(&sums, outputs.len()),
+            _ => (sums.iter().map(|&sum| self.newton_step(sum)).collect(), false),
+        };
+        Fitted { tree: Tree { shape, output: outputs.start as u32, values, covers }, gains, is_last }
+    }
+
+    fn sample_columns(&self, output: usize) -> Vec<f32> {
+        let features = self.binned.features.len();
+        let kept = (features as f32 * self.params.column_sample).ceil() as u32;
+        let ranks = permutation(features, mix(self.seed, output as u64));
+        let penalty = |feature: u32| if ranks[feature as usize] < kept { 0.0 } else { f32::NEG_INFINITY };
+        self.binned.layout.candidates.iter().map(|candidate| penalty(candidate.feature)).collect()
+    }
+
+    fn newton_step(&self, (gradient, hessian): (f32, f32)) -> f32 {
+        let Boosting { l1, l2, max_step, rate, .. } = *self.params;
+        let size = (gradient.abs() - l1).max(0.0) / (hessian + l2 + 1e-15);
+        -size.min(max_step).copysign(gradient) * rate
+    }
+
+    /// SAMME: each leaf votes for its heaviest class, with a say that grows as the error falls.
+    fn votes(&self, sums: &[(f32, f32)], outputs: usize) -> (Vec<f32>, bool) {
+        let class_weights = |leaf: &[(f32, f32)]| match *leaf {
+            [(gradient, hessian)] => {
+                vec![f64::from(hessian + gradient) / 2.0, f64::from(hessian - gradient) / 2.0]
+            }
+            _ => leaf.iter().map(|sum| f64::from(-sum.0)).collect(),
+        };
+        let leaves: Vec<Vec<f64>> = sums.chunks(outputs).map(class_weights).collect();
+        let total: f64 = leaves.iter().flatten().sum();
+        let right: f64 = leaves.iter().map(|leaf| leaf[argmax(leaf)]).sum();
+        let error = if total > 0.0 { (1.0 - right / total).max(1e-6) } else { 1.0 };
+        let say =
+            (((1.0 - error) / error * (leaves[0].len() - 1) as f64).ln() as f32 * self.params.rate).max(0.0);
+        let vote = |leaf: &Vec<f64>| match outputs {
+            1 => vec![if argmax(leaf) == 1 { say } else { -say }],
+            _ => (0..outputs).map(|class| if class == argmax(leaf) { say } else { 0.0 }).collect(),
+        };
+        (leaves.iter().flat_map(vote).collect(), error <= 1e-6 || say == 0.0)
+    }
+}
+
+/// The rows that add anything to a histogram. The others need not be routed either.
+fn active_rows<'a>(outputs: &[Gradients], rows: &'a mut Vec<u32>) -> &'a mut [u32] {
+    const CHUNK: usize = 1 << 14;
+    rows.resize(outputs[0].pairs.len(), 0);
+    let counts: Vec<usize> = rows
+        .par_chunks_mut(CHUNK)
+        .enumerate()
+        .map(|(chunk, rows)| {
+            let (start, mut count) = (chunk * CHUNK, 0);
+            for (row, &pair) in (start..start + rows.len()).zip(&outputs[0].pairs[start..]) {
+                rows[count] = row as u32;
+                count += usize::from(pair != 0 || outputs[1..].iter().any(|output| output.pairs[row] != 0));
+            }
+            count
+        })
+        .collect();
+    let mut end = 0;
+    for (chunk, count) in counts.into_iter().enumerate() {
+        if end != chunk * CHUNK {
+            rows.copy_within(chunk * CHUNK..chunk * CHUNK + count, end);
+        }
+        end += count;
+    }
+    &mut rows[..end]
+}

@@ -1,0 +1,282 @@
+//! Each row's scores, and the derivatives of each booster's loss at them.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::BLOCK;
+use super::binned::Binned;
+use super::gradients::{Gradients, Pair, Units};
+use super::params::{Algorithm, Boosting};
+use super::tree::{Shape, Tree};
+use crate::Dataset;
+use crate::simd::{exp, sigmoid, sum, vectorized};
+
+/// Blocks in one unit of work. It is fixed so that sums have one order at any thread count.
+const RUN: usize = 16;
+
+type Lanes = [f32; BLOCK];
+
+/// The gradient and hessian of LogitBoost: a weighted working response, clipped as Friedman,
+/// Hastie and Tibshirani advise.
+#[inline(always)]
+pub(crate) fn logitboost_derivatives(probability: f32, target: f32, weight: f32) -> (f32, f32) {
+    let curvature = (probability * (1.0 - probability)).max(1e-7);
+    (weight * (probability - target).max(-4.0 * curvature).min(4.0 * curvature), weight * curvature)
+}
+
+pub(super) struct Scores<'a> {
+    rows: Rows<'a>,
+    /// Block by block, and within a block output by output.
+    margins: Vec<Lanes>,
+    /// Laid out like `margins`: probabilities, or for AdaBoost each row's boosted weight.
+    fitted: Vec<Lanes>,
+    /// For each output, the sums of absolute gradients and of hessians.
+    totals: Vec<[f64; 2]>,
+}
+
+struct Rows<'a> {
+    data: &'a Dataset,
+    weights: &'a [f32],
+    algorithm: Algorithm,
+    outputs: usize,
+    /// Added to AdaBoost's exponents to keep its weights near 1.
+    exponent_shift: f32,
+}
+
+impl Rows<'_> {
+    #[inline(always)]
+    fn of_block(&self, block: usize) -> Range<usize> {
+        block * BLOCK..self.weights.len().min((block + 1) * BLOCK)
+    }
+
+    #[inline(always)]
+    fn fit(&self, block: usize, margins: &[Lanes], fitted: &mut [Lanes]) {
+        if self.algorithm == Algorithm::AdaBoost {
+            let rows = self.of_block(block);
+            for (lane, (&label, weight)) in
+                self.data.labels[rows.clone()].iter().zip(&self.weights[rows]).enumerate()
+            {
+                let support = if self.outputs == 1 {
+                    margins[0][lane] * (label as f32 - 0.5)
+                } else {
+                    margins[label as usize][lane]
+                };
+                fitted[0][lane] = weight * exp(self.exponent_shift - support);
+            }
+        } else if let ([margins], [fitted]) = (margins, &mut *fitted) {
+            for lane in 0..BLOCK {
+                fitted[lane] = sigmoid(margins[lane]);
+            }
+        } else {
+            softmax(margins, fitted);
+        }
+    }
+
+    /// Gradients and hessians of one output for one block; zero beyond the last row.
+    #[inline(always)]
+    fn derivatives(&self, block: usize, output: usize, fitted: &[Lanes]) -> [Lanes; 2] {
+        let spread = self.hessian_factor();
+        let first = if self.outputs == 1 { 1.0 } else { 0.0 };
+        match self.algorithm {
+            Algorithm::AdaBoost => self.each(block, output, &fitted[0], |boosted, target, _| {
+                (boosted * (first - target * (1.0 + first)), boosted)
+            }),
+            Algorithm::Gbm => {
+                self.each(block, output, &fitted[output], |p, target, weight| (weight * (p - target), weight))
+            }
+            Algorithm::LogitBoost => self.each(block, output, &fitted[output], |p, target, weight| {
+                let (gradient, hessian) = logitboost_derivatives(p, target, weight);
+                (gradient, hessian * spread)
+            }),
+            _ => self.each(block, output, &fitted[output], |p, target, weight| {
+                (weight * (p - target), weight * p * (1.0 - p) * spread)
+            }),
+        }
+    }
+
+    /// Classes step at once, so each takes (K - 1) / K of its own Newton step.
+    fn hessian_factor(&self) -> f32 {
+        if self.outputs == 1 { 1.0 } else { self.outputs as f32 / (self.outputs as f32 - 1.0) }
+    }
+
+    #[inline(always)]
+    fn each(
+        &self,
+        block: usize,
+        output: usize,
+        fitted: &Lanes,
+        derive: impl Fn(f32, f32, f32) -> (f32, f32),
+    ) -> [Lanes; 2] {
+        let (rows, class) = (self.of_block(block), (self.data.classes - self.outputs + output) as u32);
+        let [mut gradients, mut hessians] = [[0.0; BLOCK]; 2];
+        let inputs = fitted.iter().zip(&self.data.labels[rows.clone()]).zip(&self.weights[rows]);
+        for ((gradient, hessian), ((&fitted, &label), &weight)) in
+            gradients.iter_mut().zip(&mut hessians).zip(inputs)
+        {
+            (*gradient, *hessian) = derive(fitted, if label == class { 1.0 } else { 0.0 }, weight);
+        }
+        [gradients, hessians]
+    }
+}
+
+#[inline(always)]
+fn softmax(margins: &[Lanes], probabilities: &mut [Lanes]) {
+    let (mut highest, mut total) = ([f32::MIN; BLOCK], [0.0; BLOCK]);
+    for margins in margins {
+        for lane in 0..BLOCK {
+            highest[lane] = if margins[lane] > highest[lane] { margins[lane] } else { highest[lane] };
+        }
+    }
+    for (margins, probabilities) in margins.iter().zip(probabilities.iter_mut()) {
+        for lane in 0..BLOCK {
+            probabilities[lane] = exp(margins[lane] - highest[lane]);
+            total[lane] += probabilities[lane];
+        }
+    }
+    for probabilities in probabilities {
+        for lane in 0..BLOCK {
+            probabilities[lane] /= total[lane];
+        }
+    }
+}
+
+impl<'a> Scores<'a> {
+    pub fn new(data: &'a Dataset, weights: &'a [f32], algorithm: Algorithm, base: &[f32]) -> Self {
+        let margins: Vec<Lanes> = (0..data.rows().div_ceil(BLOCK) * base.len())
+            .map(|index| [base[index % base.len()]; BLOCK])
+            .collect();
+        let rows = Rows { data, weights, algorithm, outputs: base.len(), exponent_shift: 0.0 };
+        Self { rows, fitted: vec![[0.0; BLOCK]; margins.len()], margins, totals: Vec::new() }
+    }
+
+    /// Adds a round's trees to the scores and prepares the next round, in one pass over the rows.
+    pub fn advance(&mut self, binned: &Binned, trees: &[Tree]) {
+        if self.rows.algorithm == Algorithm::AdaBoost && !self.totals.is_empty() {
+            self.rows.exponent_shift -=
+                (self.totals[0][1] / self.rows.weights.len() as f64).max(1e-30).ln() as f32;
+        }
+        let (rows, outputs) = (&self.rows, self.rows.outputs);
+        let runs = self.margins.par_chunks_mut(RUN * outputs).zip(self.fitted.par_chunks_mut(RUN * outputs));
+        let parts: Vec<Vec<[f64; 2]>> = runs
+            .enumerate()
+            .map(|(run, (margins, fitted))| {
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        let mut totals = vec![[0.0; 2]; outputs];
+                        for ((margins, fitted), block) in
+                            margins.chunks_mut(outputs).zip(fitted.chunks_mut(outputs)).zip(run * RUN..)
+                        {
+                            for tree in trees {
+                                tree.add_to_block(&binned.block(block), margins);
+                            }
+                            rows.fit(block, margins, fitted);
+                            for (output, total) in totals.iter_mut().enumerate() {
+                                let [mut gradients, hessians] = rows.derivatives(block, output, fitted);
+                                gradients.iter_mut().for_each(|gradient| *gradient = gradient.abs());
+                                *total = [
+                                    total[0] + f64::from(sum(&gradients)),
+                                    total[1] + f64::from(sum(&hessians)),
+                                ];
+                            }
+                        }
+                        totals
+                    },
+                )
+            })
+            .collect();
+        self.totals = (0..outputs)
+            .map(|output| [0, 1].map(|side| parts.iter().map(|part| part[output][side]).sum()))
+            .collect();
+    }
+
+    /// Fills `gradients` for one output.
+    pub fn quantise(&self, output: usize, params: &Boosting, seed: u64, gradients: &mut Gradients) {
+        let (units, outputs) = (Units::for_totals(self.totals[output]), self.rows.outputs);
+        gradients.pairs.resize(self.rows.weights.len(), 0);
+        gradients.units = units;
+        gradients.total = gradients
+            .pairs
+            .par_chunks_mut(RUN * BLOCK)
+            .enumerate()
+            .map(|(run, pairs)| {
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for (pairs, block) in pairs.chunks_mut(BLOCK).zip(run * RUN..) {
+                            let [gradients, hessians] = self.rows.derivatives(
+                                block,
+                                output,
+                                &self.fitted[block * outputs..][..outputs],
+                            );
+                            units.quantise(
+                                &gradients,
+                                &hessians,
+                                block * BLOCK,
+                                params.row_sample,
+                                seed,
+                                pairs,
+                            );
+                        }
+                        pairs.iter().sum::<Pair>()
+                    },
+                )
+            })
+            .sum();
+    }
+
+    /// Each leaf's hessian of the log loss, over the rows that have a pair. Friedman's trees are
+    /// fitted by least squares, and need this for their Newton step.
+    pub fn leaf_hessians(&self, binned: &Binned, shape: &Shape, output: usize, pairs: &[Pair]) -> Vec<f32> {
+        let parts: Vec<Vec<[f32; 4]>> = pairs
+            .par_chunks(4 * RUN * BLOCK)
+            .enumerate()
+            .map(|(run, pairs)| {
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        // Four sums a leaf keep neighbouring rows from waiting on each other.
+                        let mut sums = vec![[0.0; 4]; shape.leaves()];
+                        for (pairs, block) in pairs.chunks(BLOCK).zip(run * 4 * RUN..) {
+                            let fitted = &self.fitted[block * self.rows.outputs + output];
+                            let [_, mut hessians] = self
+                                .rows
+                                .each(block, output, fitted, |p, _, weight| (0.0, weight * p * (1.0 - p)));
+                            hessians.iter_mut().zip(pairs).for_each(|(hessian, &pair)| {
+                                *hessian = if pair == 0 { 0.0 } else { *hessian }
+                            });
+                            for (lane, (leaf, hessian)) in
+                                shape.block_leaves(&binned.block(block)).into_iter().zip(hessians).enumerate()
+                            {
+                                sums[usize::from(leaf)][lane % 4] += hessian;
+                            }
+                        }
+                        sums
+                    },
+                )
+            })
+            .collect();
+        (0..shape.leaves())
+            .map(|leaf| parts.iter().flat_map(|part| part[leaf]).sum::<f32>() * self.rows.hessian_factor())
+            .collect()
+    }
+
+    /// The weighted log loss of the given rows; for AdaBoost, whose scores are votes, their errors.
+    pub fn loss(&self, rows: &[(usize, f32)]) -> f64 {
+        let outputs = self.rows.outputs;
+        let mut margins = vec![0.0; outputs];
+        let mut loss_of = |&(row, weight): &(usize, f32)| {
+            let lanes = &self.margins[row / BLOCK * outputs..];
+            margins.iter_mut().zip(lanes).for_each(|(margin, lanes)| *margin = lanes[row % BLOCK]);
+            let (probabilities, label) =
+                (crate::probabilities(&margins, outputs), self.rows.data.labels[row] as usize);
+            f64::from(weight)
+                * match self.rows.algorithm {
+                    Algorithm::AdaBoost => f64::from(crate::metrics::argmax(&probabilities) != label),
+                    _ => -probabilities[label].max(1e-15).ln(),
+                }
+        };
+        rows.iter().map(&mut loss_of).sum()
+    }
+}

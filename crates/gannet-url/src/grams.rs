@@ -1,0 +1,147 @@
+//! Hashed character n-grams, whole words and shapes.
+
+use crate::Part;
+use crate::features::Parts;
+
+/// Bytes of a path, and of a query, that n-grams are taken from.
+const PATH_READ: usize = 128;
+const QUERY_READ: usize = 64;
+
+/// The hashes of a URL's n-grams, part after part.
+#[derive(Debug, Default)]
+pub struct Grams {
+    hashes: Vec<u32>,
+    ends: [usize; Part::ALL.len()],
+    text: Vec<u8>,
+}
+
+#[inline(always)]
+fn hash(salt: u64, bits: u64) -> u32 {
+    ((bits ^ salt << 48).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
+}
+
+#[inline(always)]
+fn chain(state: u64, next: u64) -> u64 {
+    (state.rotate_left(23) ^ next).wrapping_mul(0xD6E8_FEB8_6659_FD93)
+}
+
+fn digest(text: &[u8]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(text)
+}
+
+/// Each byte's kind: a small letter, a capital, a digit, or itself.
+static KIND: [u8; 256] = {
+    let mut table = [0; 256];
+    let mut index = 0;
+    while index < 256 {
+        table[index] = match index as u8 {
+            b'a'..=b'z' => b'a',
+            b'A'..=b'Z' => b'A',
+            b'0'..=b'9' => b'0',
+            other => other,
+        };
+        index += 1;
+    }
+    table
+};
+
+/// A digest of the kinds of the first bytes, which campaigns keep while they vary the letters.
+fn shape(text: &[u8]) -> u64 {
+    text.iter()
+        .take(24)
+        .fold(text.len() as u64, |state, &byte| state.rotate_left(5) ^ u64::from(KIND[usize::from(byte)]))
+}
+
+impl Grams {
+    /// The hashes of one part. An n-gram belongs to the part in which it ends.
+    pub fn of(&self, part: Part) -> &[u32] {
+        let start = (part as usize).checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.hashes[start..self.ends[part as usize]]
+    }
+
+    /// The hashes of the host, and those of the path and query.
+    pub fn host_and_rest(&self) -> (&[u32], &[u32]) {
+        self.hashes.split_at(self.ends[Part::Suffix as usize])
+    }
+
+    /// Every hash.
+    pub fn all(&self) -> &[u32] {
+        &self.hashes
+    }
+
+    pub(crate) fn fill(&mut self, Parts { site, path, query }: &Parts) {
+        self.hashes.clear();
+        let [subdomain, name, suffix] = [site.subdomain, site.name, site.suffix].map(str::as_bytes);
+        let ending = digest(suffix);
+        let (subdomain_shape, name_shape, path_shape) = (shape(subdomain), shape(name), shape(path));
+
+        self.restart(b'^');
+        if !subdomain.is_empty() {
+            self.add_text(0, subdomain, b".");
+            self.add_tokens(
+                0,
+                &[
+                    digest(subdomain),
+                    subdomain_shape,
+                    chain(ending, subdomain_shape),
+                    chain(ending, digest(subdomain)),
+                ],
+            );
+        }
+        self.ends[0] = self.hashes.len();
+        self.add_text(0, name, b".");
+        self.add_tokens(
+            1,
+            &[
+                digest(site.domain.as_bytes()),
+                name_shape,
+                chain(ending, name_shape),
+                chain(chain(ending, name_shape), subdomain_shape),
+            ],
+        );
+        self.ends[1] = self.hashes.len();
+        self.add_text(0, suffix, b"$");
+        self.add_tokens(2, &[ending, chain(ending, u64::from(subdomain.is_empty())), 0]);
+        self.ends[2] = self.hashes.len();
+
+        self.restart(b'^');
+        if !path.is_empty() {
+            self.add_text(8, &path[..path.len().min(PATH_READ)], b"$");
+            let first = path[1..].split(|&byte| byte == b'/').next().unwrap_or_default();
+            self.add_tokens(3, &[digest(path), path_shape, digest(first), shape(first), 0]);
+        }
+        self.ends[3] = self.hashes.len();
+        if !query.is_empty() {
+            self.add_text(16, &query[..query.len().min(QUERY_READ)], b"$");
+            self.add_tokens(4, &[shape(query), chain(path_shape, shape(query))]);
+        }
+        self.ends[4] = self.hashes.len();
+    }
+
+    fn restart(&mut self, marker: u8) {
+        self.text.clear();
+        self.text.resize(7, marker);
+    }
+
+    /// Adds the 2- to 5-grams that end in `text` and its `closer`.
+    #[inline(always)]
+    fn add_text(&mut self, salt: u64, text: &[u8], closer: &[u8; 1]) {
+        let start = self.text.len() - 7;
+        self.text.extend(text.iter().chain(closer).map(u8::to_ascii_lowercase));
+        let (known, windows) = (self.hashes.len(), self.text[start..].array_windows::<8>());
+        self.hashes.resize(known + 4 * (text.len() + 1), 0);
+        for (hashes, &window) in self.hashes[known..].as_chunks_mut::<4>().0.iter_mut().zip(windows) {
+            let window = u64::from_le_bytes(window);
+            *hashes = [2, 3, 4, 5].map(|length| hash(salt + length, window >> (64 - 8 * length)));
+        }
+    }
+
+    fn add_tokens(&mut self, family: u64, tokens: &[u64]) {
+        self.hashes.extend(
+            tokens
+                .iter()
+                .zip(0..)
+                .map(|(&token, kind)| hash(32, chain(chain(family * 16 + kind + 1, 0), token) >> 16)),
+        );
+    }
+}
