@@ -4,11 +4,14 @@ use std::path::Path;
 use crate::{Error, Result};
 
 /// Writes a file whole or not at all: an existing file stays as it was until the new one is on disk.
-pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+pub fn write_atomically(
+    path: &Path,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+) -> Result<()> {
     replace(path, write).map_err(|cause| Error::new(path.display(), cause))
 }
 
-fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+fn replace(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> io::Result<()> {
     let write_to = |file: &std::fs::File| {
         let mut buffered = BufWriter::with_capacity(1 << 16, file);
         write(&mut buffered).and_then(|()| buffered.flush())

@@ -60,6 +60,11 @@ impl Source {
         name == "-" || Path::new(split_member(name).0).exists()
     }
 
+    /// Whether opening `name` again would give the same bytes, as a pipe would not.
+    pub fn can_reopen(name: &str) -> bool {
+        name != "-" && Path::new(split_member(name).0).metadata().ok().is_none_or(|found| found.is_file())
+    }
+
     /// The input's name, for messages.
     pub fn name(&self) -> &str {
         &self.name
@@ -88,10 +93,13 @@ impl Bytes {
                 Self::File(file)
             }
             Self::Stream(mut stream) => {
-                let mut first = vec![0; 1 << 16];
-                let length = stream.read(&mut first)?;
+                let (mut first, mut length) = (vec![0; 1 << 16], 0);
+                while length < 4
+                    && let more @ 1.. = stream.read(&mut first[length..])?
+                {
+                    length += more;
+                }
                 first.truncate(length);
-                (&mut stream).take(4u64.saturating_sub(length as u64)).read_to_end(&mut first)?;
                 magic.extend(first.iter().take(4));
                 Self::Stream(Box::new(Cursor::new(first).chain(stream)))
             }

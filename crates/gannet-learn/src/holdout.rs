@@ -5,11 +5,22 @@ use rayon::prelude::*;
 use crate::Dataset;
 use crate::random::mix;
 
+/// With fewer distinct rows than this, equal rows are not copies but all that the columns can show,
+/// and holding one kind back would hide it from the learner.
+const FEWEST_DISTINCT: usize = 32;
+
+/// A group for each row, shared with its copies.
+pub(crate) fn copies(data: &Dataset) -> Vec<u64> {
+    let (hashes, mut distinct) = (data.features.row_hashes(), std::collections::BTreeSet::new());
+    let is_varied = hashes.iter().any(|&hash| distinct.insert(hash) && distinct.len() >= FEWEST_DISTINCT);
+    if is_varied { hashes } else { (0..data.rows() as u64).collect() }
+}
+
 /// Deals the rows into parts with about the given `shares` of each class, which sum to 1.
 ///
 /// Returns each row's part. A class with a single group goes to the largest part.
 pub fn deal(data: &Dataset, shares: &[f64], seed: u64) -> Vec<u8> {
-    let groups = data.groups.clone().unwrap_or_else(|| data.features.row_hashes());
+    let groups = data.groups.clone().unwrap_or_else(|| copies(data));
     let mut keyed: Vec<(u64, u32)> =
         groups.iter().zip(0..).map(|(&group, row)| (mix(seed, group), row)).collect();
     keyed.par_sort_unstable();

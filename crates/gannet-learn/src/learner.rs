@@ -1,5 +1,7 @@
 use crate::ensemble::{Stacking, Voting};
 use crate::linear::{LinearBoosting, Logistic};
+use crate::network::{Architecture, Supervised};
+use crate::q::QLearning;
 use crate::trees::{Algorithm, Boosting, SharedBins};
 use crate::{Dataset, Error, Model, Result, Settings};
 
@@ -28,6 +30,8 @@ enum Method {
     Logistic(Logistic),
     Voting(Voting),
     Stacking(Stacking),
+    Supervised(Supervised),
+    QLearning(QLearning),
 }
 
 #[derive(Debug, Clone)]
@@ -49,13 +53,29 @@ pub(crate) struct Task<'a> {
 
 impl Learner {
     /// The name of every learner.
-    pub const NAMES: &[&str] =
-        &["depthwise", "leafwise", "oblivious", "gbm", "adaboost", "logitboost", "vote", "stack", "logistic"];
+    pub const NAMES: &[&str] = &[
+        "depthwise",
+        "leafwise",
+        "oblivious",
+        "gbm",
+        "adaboost",
+        "logitboost",
+        "vote",
+        "stack",
+        "logistic",
+        "mlp",
+        "cnn",
+        "lstm",
+        "bilstm",
+        "dqn",
+        "ddqn",
+    ];
 
     /// The learner called `name`. Call [`Settings::finish`] afterwards to refuse unknown keys.
     pub fn new(name: &str, preset: Preset, settings: &Settings) -> Result<Self> {
         let settings = &settings.within(name);
         let boosting = |algorithm| Boosting::new(algorithm, preset, settings).map(Method::Boosting);
+        let network = |architecture| Supervised::new(architecture, preset, settings).map(Method::Supervised);
         let method = match name {
             "depthwise" => boosting(Algorithm::Depthwise)?,
             "leafwise" => boosting(Algorithm::Leafwise)?,
@@ -67,6 +87,11 @@ impl Learner {
             }
             "logitboost" => boosting(Algorithm::LogitBoost)?,
             "logistic" => Method::Logistic(Logistic::new(settings)?),
+            "mlp" => network(Architecture::Mlp)?,
+            "cnn" => network(Architecture::Cnn)?,
+            "lstm" => network(Architecture::Lstm)?,
+            "bilstm" => network(Architecture::BiLstm)?,
+            "dqn" | "ddqn" => Method::QLearning(QLearning::new(name == "ddqn", preset, settings)?),
             "vote" => Method::Voting(Voting::new(preset, settings)?),
             "stack" => Method::Stacking(Stacking::new(preset, settings)?),
             _ => {
@@ -104,6 +129,8 @@ impl Learner {
             Method::Boosting(boosting) => Model::Forest(boosting.fit(task)),
             Method::LinearBoosting(boosting) => Model::Linear(boosting.fit(task)),
             Method::Logistic(logistic) => Model::Linear(logistic.fit(task.data, task.weights)),
+            Method::Supervised(network) => Model::Network(network.fit(task)?),
+            Method::QLearning(agent) => Model::Network(agent.fit(task)?),
             Method::Voting(voting) => Model::Vote(voting.fit(task)?),
             Method::Stacking(stacking) => Model::Stack(stacking.fit(task)?),
         })

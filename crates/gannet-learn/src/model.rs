@@ -2,6 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ensemble::{Stack, Vote};
 use crate::linear::Linear;
+use crate::network::Network;
 use crate::trees::Forest;
 use crate::{Matrix, Result};
 
@@ -16,6 +17,8 @@ pub enum Model {
     Vote(Vote),
     /// Members under a logistic regression.
     Stack(Stack),
+    /// A neural network.
+    Network(Network),
 }
 
 impl Model {
@@ -26,6 +29,7 @@ impl Model {
             Self::Linear(linear) => linear.outputs(),
             Self::Vote(vote) => vote.outputs(),
             Self::Stack(stack) => stack.outputs(),
+            Self::Network(network) => network.outputs(),
         }
     }
 
@@ -44,6 +48,7 @@ impl Model {
             Self::Linear(linear) => linear.margins(features),
             Self::Vote(vote) => vote.margins(features),
             Self::Stack(stack) => stack.margins(features),
+            Self::Network(network) => network.margins(features),
         }
     }
 
@@ -67,6 +72,7 @@ impl Model {
             Self::Linear(linear) => linear.validate(width),
             Self::Vote(vote) => vote.validate(width),
             Self::Stack(stack) => stack.validate(width),
+            Self::Network(network) => network.validate(width),
         }
     }
 
@@ -75,6 +81,7 @@ impl Model {
         let list = |members: &[Model]| members.iter().map(Model::describe).collect::<Vec<_>>().join("; ");
         match self {
             Self::Forest(forest) => forest.describe(),
+            Self::Network(network) => network.stack.describe(),
             Self::Linear(_) => "a linear model".into(),
             Self::Vote(vote) => format!("a vote of: {}", list(&vote.members)),
             Self::Stack(stack) => format!("a stack of: {}", list(&stack.members)),

@@ -52,6 +52,18 @@ impl Settings {
         })
     }
 
+    /// The layer sizes given for `key`, as in `256,256` or `none`, or `default`.
+    pub fn sizes(&self, key: &str, default: &[usize]) -> Result<Vec<usize>> {
+        let Some(text) = self.text(key) else { return Ok(default.to_vec()) };
+        let size = |item: &str| item.trim().parse().ok().filter(|size| (1..=16_384).contains(size));
+        let sizes: Option<Vec<usize>> = text.split(',').filter(|_| text != "none").map(size).collect();
+        sizes.filter(|sizes| sizes.len() <= 16).ok_or_else(|| {
+            Error::Setting(format!(
+                "`{key}={text}`: {key} takes up to 16 sizes from 1 to 16384, as in 256,256, or none"
+            ))
+        })
+    }
+
     /// The option named for `key`, or `default`.
     pub fn choice<T: Copy>(&self, key: &str, default: T, options: &[(&str, T)]) -> Result<T> {
         let Some(text) = self.text(key) else { return Ok(default) };

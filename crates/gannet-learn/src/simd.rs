@@ -1,13 +1,13 @@
 //! Run-time choice of vector instructions.
 //!
-//! Kernels are plain loops that the compiler vectorises once for each instruction set. None uses
-//! fused multiply-add or reorders a sum, so every path gives the same bits.
+//! Kernels are plain loops that the compiler vectorises once for each instruction set. None reorders
+//! a sum, so every path gives the same bits, but for the fused multiply-add in networks.
 
 use std::sync::LazyLock;
 
 use pulp::Arch;
 
-static ARCH: LazyLock<Arch> = LazyLock::new(|| match std::env::var("GANNET_SIMD").as_deref() {
+pub(crate) static ARCH: LazyLock<Arch> = LazyLock::new(|| match std::env::var("GANNET_SIMD").as_deref() {
     Ok("plain") => Arch::Scalar,
     #[cfg(target_arch = "x86_64")]
     Ok("avx2") => pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3),

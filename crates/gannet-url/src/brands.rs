@@ -92,11 +92,7 @@ impl Vocabulary {
             if !is_one_token {
                 fold(token, scratch);
             }
-            if let Some(number) = self.typos.exactly(scratch) {
-                found(number, false);
-            } else if let Some(number) = self.typos.nearly(scratch) {
-                found(number, true);
-            }
+            self.typos.find(scratch).into_iter().for_each(|(number, is_typo)| found(number, is_typo));
         }
     }
 
@@ -142,7 +138,11 @@ impl Vocabulary {
         let likeness = match part {
             _ if mentions.is_typo => Likeness::Typo,
             Part::Name if text == name => Likeness::SameName,
-            Part::Name | Part::Subdomain if !text.contains(name) => Likeness::Disguised,
+            Part::Name | Part::Subdomain
+                if !text.contains(name) && !text.replace('-', "").contains(&name.replace('-', "")) =>
+            {
+                Likeness::Disguised
+            }
             _ => Likeness::Embedded,
         };
         Some(BrandMatch {

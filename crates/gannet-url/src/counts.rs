@@ -25,33 +25,26 @@ const fn one(class: Class) -> u128 {
 }
 
 /// For each byte, a 1 in the counter of each of its classes. Sixteen counters share one sum.
-static CLASSES: [u128; 256] = {
-    let mut table = [0; 256];
-    let mut index = 0;
-    while index < 256 {
-        let byte = index as u8;
-        table[index] = match byte.to_ascii_lowercase() {
-            b'a' | b'e' | b'i' | b'o' | b'u' => one(Class::Letter) + one(Class::Vowel),
-            b'a'..=b'z' => one(Class::Letter),
-            b'0'..=b'9' => one(Class::Digit),
-            b'.' => one(Class::Dot),
-            b',' => one(Class::Comma),
-            b'-' => one(Class::Hyphen),
-            b'_' => one(Class::Underscore),
-            b'/' => one(Class::Slash),
-            b'=' => one(Class::Equals),
-            b'&' => one(Class::Ampersand),
-            b'%' => one(Class::Percent),
-            b'@' => one(Class::At),
-            b'?' => one(Class::Question),
-            _ => one(Class::Other),
-        };
-        table[index] += byte.is_ascii_uppercase() as u128 * one(Class::Capital);
-        table[index] += byte.is_ascii_hexdigit() as u128 * one(Class::Hex);
-        index += 1;
-    }
-    table
-};
+static CLASSES: [u128; 256] = byte_table!(|byte| {
+    let own = match byte.to_ascii_lowercase() {
+        b'a' | b'e' | b'i' | b'o' | b'u' => one(Class::Letter) + one(Class::Vowel),
+        b'a'..=b'z' => one(Class::Letter),
+        b'0'..=b'9' => one(Class::Digit),
+        b'.' => one(Class::Dot),
+        b',' => one(Class::Comma),
+        b'-' => one(Class::Hyphen),
+        b'_' => one(Class::Underscore),
+        b'/' => one(Class::Slash),
+        b'=' => one(Class::Equals),
+        b'&' => one(Class::Ampersand),
+        b'%' => one(Class::Percent),
+        b'@' => one(Class::At),
+        b'?' => one(Class::Question),
+        _ => one(Class::Other),
+    };
+    own + byte.is_ascii_uppercase() as u128 * one(Class::Capital)
+        + byte.is_ascii_hexdigit() as u128 * one(Class::Hex)
+});
 
 /// The longest text that fits the counters.
 pub(crate) const LONGEST_PART: usize = 255;
@@ -105,23 +98,21 @@ impl Counts {
 /// Letters, digits, the hyphen, and one symbol for all else and for both ends of a name.
 pub(crate) const SYMBOLS: usize = 38;
 
-static SYMBOL: [u8; 256] = {
-    let mut table = [0; 256];
-    let mut index = 0;
-    while index < 37 {
-        table[b"abcdefghijklmnopqrstuvwxyz0123456789-"[index] as usize] = index as u8 + 1;
-        index += 1;
-    }
-    table
-};
+static SYMBOL: [u8; 256] = byte_table!(|byte| match byte {
+    b'a'..=b'z' => byte - b'a' + 1,
+    b'0'..=b'9' => byte - b'0' + 27,
+    b'-' => 37,
+    _ => 0,
+});
 
 /// The number of each run of three symbols in a name, its end included.
 pub(crate) fn trigrams(name: &[u8]) -> impl Iterator<Item = usize> {
-    name.iter().chain(b".").scan((0, 0), |(first, second), &byte| {
-        let third = usize::from(SYMBOL[usize::from(byte)]);
-        let trigram = (*first * SYMBOLS + *second) * SYMBOLS + third;
-        (*first, *second) = (*second, third);
-        Some(trigram)
+    let symbol = |at: usize| name.get(at).map_or(0, |&byte| usize::from(SYMBOL[usize::from(byte)]));
+    let mut before = [0; 2];
+    (0..name.len() + 1).map(move |at| {
+        let ([first, second], third) = (before, symbol(at));
+        before = [second, third];
+        (first * SYMBOLS + second) * SYMBOLS + third
     })
 }
 

@@ -95,7 +95,9 @@ impl Lexicon {
                 0..=4 => malicious >= 100 && malicious >= 5 * benign,
                 _ => malicious >= 5 && malicious >= 2 * benign,
             };
-            let is_distinctive = brand.level >= 3 && length >= 6 && benign <= 20;
+            // A famous name is in many benign hosts too, but a common word is in far more than attacks.
+            let is_distinctive = length >= 6
+                && (brand.level >= 3 && benign <= 20 || brand.level == 5 && benign <= 3 * malicious);
             (is_abused || is_distinctive).then(|| Brand { abuse: (malicious + 1).ilog2() as u8, ..brand })
         };
         let mut brands: Vec<Brand> = candidates.into_iter().zip(domains).filter_map(telling).collect();

@@ -112,21 +112,27 @@ impl Facts<'_> {
     }
 
     fn top_level_kind(&self) -> u8 {
-        match self.site.suffix.rsplit('.').next().unwrap_or_default() {
-            "" => 5,
-            "edu" | "gov" | "mil" | "int" => 0,
-            "com" | "net" | "org" => 2,
-            country if country.len() == 2 => 1 + 2 * u8::from(country == self.site.suffix),
+        match self.site.suffix.as_bytes().rsplit(|&byte| byte == b'.').next().unwrap_or_default() {
+            b"" => 5,
+            b"edu" | b"gov" | b"mil" | b"int" => 0,
+            b"com" | b"net" | b"org" => 2,
+            [_, _] => 1 + 2 * u8::from(self.site.suffix.len() == 2),
             _ => 4,
         }
     }
 
     /// Labels such as `com` in the subdomain, which make it pass for a whole host.
     fn false_endings(&self) -> usize {
-        let is_ending = |label: &&str| {
-            matches!(*label, "com" | "co" | "net" | "org" | "gov" | "www" | "jp" | "ne" | "http" | "https")
+        let is_ending = |label: &&[u8]| {
+            matches!(
+                *label,
+                b"com" | b"co" | b"net" | b"org" | b"gov" | b"www" | b"jp" | b"ne" | b"http" | b"https"
+            )
         };
-        self.site.subdomain.split(['.', '-']).chain(self.site.name.split('-')).filter(is_ending).count()
+        let count = |labels: &str| {
+            labels.as_bytes().split(|byte| matches!(byte, b'.' | b'-')).filter(is_ending).count()
+        };
+        count(self.site.subdomain) + count(self.site.name)
     }
 }
 
@@ -146,7 +152,7 @@ features! { |facts|
     Topic::Form => {
         url_length: facts.length(),
         host_length: facts.url.short_host().len(),
-        token_count: 1.0 + facts.total(Class::Dot) + facts.total(Class::Comma) + facts.total(Class::Hyphen),
+        token_count: 1.0 + facts.subdomain.length.min(1.0) + facts.suffix.length.min(1.0) + facts.total(Class::Dot) + facts.total(Class::Comma) + facts.total(Class::Hyphen),
         digit_count: facts.total(Class::Digit),
         special_count: [Class::At, Class::Question, Class::Equals, Class::Hyphen, Class::Underscore].map(|class| facts.total(class)).iter().sum::<f32>(),
         letter_share: facts.total(Class::Letter) / facts.length(),
@@ -219,7 +225,8 @@ features! { |facts|
         brand_place: facts.host_brand.map_or(0, |brand| 1 + brand.part as u8),
         brand_likeness: facts.host_brand.map_or(0, |brand| brand.likeness as u8),
         brand_length: facts.host_brand.map_or(0, |brand| brand.name.len()),
-        brand_popularity: facts.host_brand.map_or(0, |brand| brand.level),
+        brand_share_of_name: facts.host_brand.filter(|brand| brand.part == Part::Name).map_or(0.0, |brand| brand.name.len() as f32 / facts.name.length),
+ brand_popularity: facts.host_brand.map_or(0, |brand| brand.level),
         brand_abuse: facts.host_brand.map_or(0, |brand| 1 + brand.abuse / 2),
         path_brand_abuse: facts.path_brand.map_or(0, |brand| 1 + brand.abuse / 2),
     }

@@ -1,5 +1,7 @@
 //! Hashed character n-grams, whole words and shapes.
 
+use std::hint::select_unpredictable;
+
 use crate::Part;
 use crate::features::Parts;
 
@@ -30,20 +32,19 @@ fn digest(text: &[u8]) -> u64 {
 }
 
 /// Each byte's kind: a small letter, a capital, a digit, or itself.
-static KIND: [u8; 256] = {
-    let mut table = [0; 256];
-    let mut index = 0;
-    while index < 256 {
-        table[index] = match index as u8 {
-            b'a'..=b'z' => b'a',
-            b'A'..=b'Z' => b'A',
-            b'0'..=b'9' => b'0',
-            other => other,
-        };
-        index += 1;
-    }
-    table
-};
+static KIND: [u8; 256] = byte_table!(|byte| match byte {
+    b'a'..=b'z' => b'a',
+    b'A'..=b'Z' => b'A',
+    b'0'..=b'9' => b'0',
+    other => other,
+});
+
+static SOUND: [u8; 256] = byte_table!(|byte| match byte {
+    b'a' | b'e' | b'i' | b'o' | b'u' => 1,
+    b'a'..=b'z' => 2,
+    b'0'..=b'9' => 3,
+    _ => 4,
+});
 
 /// A digest of the kinds of the first bytes, which campaigns keep while they vary the letters.
 fn shape(text: &[u8]) -> u64 {
@@ -88,6 +89,7 @@ impl Grams {
                 ],
             );
         }
+        self.add_words(60, subdomain);
         self.ends[0] = self.hashes.len();
         self.add_text(0, name, b".");
         self.add_tokens(
@@ -99,6 +101,8 @@ impl Grams {
                 chain(chain(ending, name_shape), subdomain_shape),
             ],
         );
+        self.add_words(61, name);
+        self.add_long_patterns(name.len() + 1);
         self.ends[1] = self.hashes.len();
         self.add_text(0, suffix, b"$");
         self.add_tokens(2, &[ending, chain(ending, u64::from(subdomain.is_empty())), 0]);
@@ -108,7 +112,19 @@ impl Grams {
         if !path.is_empty() {
             self.add_text(8, &path[..path.len().min(PATH_READ)], b"$");
             let first = path[1..].split(|&byte| byte == b'/').next().unwrap_or_default();
-            self.add_tokens(3, &[digest(path), path_shape, digest(first), shape(first), 0]);
+            self.add_tokens(
+                3,
+                &[
+                    digest(path),
+                    path_shape,
+                    digest(first),
+                    shape(first),
+                    0,
+                    chain(ending, path_shape),
+                    chain(name_shape, path_shape),
+                ],
+            );
+            self.add_words(62, &path[..path.len().min(PATH_READ)]);
         }
         self.ends[3] = self.hashes.len();
         if !query.is_empty() {
@@ -116,6 +132,38 @@ impl Grams {
             self.add_tokens(4, &[shape(query), chain(path_shape, shape(query))]);
         }
         self.ends[4] = self.hashes.len();
+    }
+
+    /// Adds the 7-grams, and the rhythms of vowels, consonants and digits, that end in the last bytes of the text.
+    fn add_long_patterns(&mut self, length: usize) {
+        let (mut rhythm, known) = (0, self.hashes.len());
+        self.hashes.resize(known + 2 * length, 0);
+        for (hashes, &window) in self.hashes[known..]
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(self.text[self.text.len() - 7 - length..].array_windows::<8>())
+        {
+            rhythm = (rhythm << 3 | u64::from(SOUND[usize::from(window[7])])) & 0xFF_FFFF;
+            *hashes = [hash(50, chain(0, u64::from_le_bytes(window) >> 8) >> 16), hash(51, rhythm)];
+        }
+    }
+
+    /// Adds each run of three or more letters. Word ends cannot be predicted, so a hash is written
+    /// at every byte and kept only there.
+    fn add_words(&mut self, salt: u64, text: &[u8]) {
+        let mut count = self.hashes.len();
+        self.hashes.resize(count + text.len() / 4 + 2, 0);
+        let (mut word, mut length) = (0u64, 0);
+        for &byte in text {
+            let is_letter = byte.is_ascii_alphabetic();
+            self.hashes[count] = hash(salt, word);
+            count += usize::from(!is_letter & (length > 2));
+            word = select_unpredictable(is_letter, word.rotate_left(5) ^ u64::from(byte & 0x1F), 0);
+            length = select_unpredictable(is_letter, length + 1, 0);
+        }
+        self.hashes[count] = hash(salt, word);
+        self.hashes.truncate(count + usize::from(length > 2));
     }
 
     fn restart(&mut self, marker: u8) {
@@ -127,21 +175,24 @@ impl Grams {
     #[inline(always)]
     fn add_text(&mut self, salt: u64, text: &[u8], closer: &[u8; 1]) {
         let start = self.text.len() - 7;
-        self.text.extend(text.iter().chain(closer).map(u8::to_ascii_lowercase));
+        self.text.extend_from_slice(text);
+        self.text.push(closer[0]);
         let (known, windows) = (self.hashes.len(), self.text[start..].array_windows::<8>());
         self.hashes.resize(known + 4 * (text.len() + 1), 0);
         for (hashes, &window) in self.hashes[known..].as_chunks_mut::<4>().0.iter_mut().zip(windows) {
-            let window = u64::from_le_bytes(window);
+            // Setting this bit makes capitals small, and merges only a few rare marks besides.
+            let window = u64::from_le_bytes(window) | 0x2020_2020_2020_2020;
             *hashes = [2, 3, 4, 5].map(|length| hash(salt + length, window >> (64 - 8 * length)));
         }
     }
 
+    #[inline(always)]
     fn add_tokens(&mut self, family: u64, tokens: &[u64]) {
         self.hashes.extend(
             tokens
                 .iter()
-                .zip(0..)
-                .map(|(&token, kind)| hash(32, chain(chain(family * 16 + kind + 1, 0), token) >> 16)),
+                .enumerate()
+                .map(|(kind, &token)| hash(32, chain(chain(family * 16 + kind as u64 + 1, 0), token) >> 16)),
         );
     }
 }

@@ -91,9 +91,40 @@ impl Lexicon {
         &self.suffixes
     }
 
-    /// The domains of the known brands.
-    pub fn brands(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.tables.brands.iter().map(|brand| brand.domain.as_str())
+    /// Made-up domains that pass for those of the most popular and most abused brands: each has one
+    /// letter swapped for a look-alike. `draw` gives a random number for each number it is given.
+    pub fn disguised_brands(&self, draw: impl Fn(u64) -> u64) -> Vec<String> {
+        const SWAPS: [&[(char, &str)]; 2] = [
+            &[('o', "0"), ('l', "1"), ('i', "1"), ('i', "l"), ('e', "3"), ('m', "rn"), ('w', "vv")],
+            &[
+                ('a', "а"),
+                ('e', "е"),
+                ('o', "о"),
+                ('p', "р"),
+                ('c', "с"),
+                ('i', "і"),
+                ('a', "ạ"),
+                ('e', "ẹ"),
+                ('o', "ö"),
+                ('l', "ḷ"),
+            ],
+        ];
+        let famous = self
+            .tables
+            .brands
+            .iter()
+            .filter(|brand| brand.name().len() >= 5 && (brand.abuse >= 4 || brand.level >= 5));
+        let disguise = |((brand, swaps), number): ((&Brand, &[(char, &str)]), u64)| {
+            let options: Vec<_> = swaps
+                .iter()
+                .flat_map(|&(letter, other)| {
+                    brand.name().match_indices(letter).map(move |(at, _)| (at, other))
+                })
+                .collect();
+            let &(at, other) = options.get(draw(number) as usize % options.len().max(1))?;
+            Some([&brand.domain[..at], other, &brand.domain[at + 1..]].concat())
+        };
+        famous.flat_map(|brand| SWAPS.map(|swaps| (brand, swaps))).zip(0..).filter_map(disguise).collect()
     }
 
     /// Cuts the host of `url` at its registrable domain.

@@ -2,6 +2,19 @@
 //!
 //! Nothing here opens or resolves a URL.
 
+/// A table with one entry for each byte, worked out at compile time.
+macro_rules! byte_table {
+    (|$byte:ident| $entry:expr) => {{
+        let (mut table, mut index) = ([0; 256], 0);
+        while index < 256 {
+            let $byte = index as u8;
+            table[index] = $entry;
+            index += 1;
+        }
+        table
+    }};
+}
+
 mod brands;
 mod counts;
 mod derive;
@@ -14,6 +27,7 @@ mod paste;
 mod popularity;
 mod protect;
 mod suffix;
+mod vrbancic;
 mod words;
 mod wrapper;
 
@@ -25,3 +39,4 @@ pub use lists::UrlList;
 pub use parse::{Invalid, LONGEST_URL, Url};
 pub use protect::{Guard, Protected};
 pub use suffix::{Site, SuffixList};
+pub use vrbancic::Vrbancic;

@@ -74,13 +74,16 @@ impl<'a> Url<'a> {
 
     pub(crate) fn any(text: &str) -> Result<Url<'static>, Invalid> {
         let text = tidy(text);
-        let parsed = match after_scheme(&text) {
+        let masked = masked_punycode(&text);
+        let text = masked.as_deref().unwrap_or(&text);
+        let parsed = match after_scheme(text) {
             Some((scheme, tail)) => {
                 url::Url::parse(&format!("{scheme}:{tail}")).map_err(Invalid::Malformed)?
             }
-            None => without_known_scheme(&text)?,
+            None => without_known_scheme(text)?,
         };
         let host = parsed.host_str().unwrap_or_default();
+        let host = if masked.is_some() { &host.replace(PUNYCODE_MASK, "xn--") } else { host };
         let rest = &parsed[url::Position::BeforePath..];
         Ok(Url {
             host: host.strip_suffix('.').filter(|name| !name.is_empty()).unwrap_or(host).to_owned().into(),
@@ -148,6 +151,19 @@ impl<'a> Url<'a> {
     pub fn path_and_query(&self) -> (&str, &str) {
         self.rest.split_at(memchr::memchr2(b'?', b'#', self.rest.as_bytes()).unwrap_or(self.rest.len()))
     }
+}
+
+const PUNYCODE_MASK: &str = "xn-_-_-";
+
+/// Browsers take a host in ASCII as it is, even if its Punycode is malformed; the `url` crate
+/// follows an older rule and refuses it. So such labels are hidden from it.
+fn masked_punycode(text: &str) -> Option<String> {
+    let start = text.find("//").filter(|&at| at < 8).map_or(0, |at| at + 2);
+    let end = text[start..].find(['/', '\\', '?', '#']).map_or(text.len(), |at| start + at);
+    let authority = text[start..end].to_ascii_lowercase();
+    let is_plain = authority.is_ascii() && !authority.contains('%') && !authority.contains(PUNYCODE_MASK);
+    (is_plain && authority.contains("xn--"))
+        .then(|| [&text[..start], &authority.replace("xn--", PUNYCODE_MASK), &text[end..]].concat())
 }
 
 fn without_known_scheme(text: &str) -> Result<url::Url, Invalid> {

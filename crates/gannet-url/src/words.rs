@@ -1,31 +1,23 @@
 //! Finding thousands of words in a short text, however they are disguised.
 //!
 //! Building an automaton would cost more than a whole cold start may, and texts are a few dozen
-//! bytes, so each position is tested against a bit set of the words' first four letters.
+//! bytes, so each position is tested against a bit set of the words' first letters.
 
 use foldhash::HashMap;
 
 const FILTER_BITS: usize = 1 << 18;
 
 /// What each byte is mistaken for: 0 for a hyphen, which is skipped, and a dot for other marks.
-static FOLDED: [u8; 256] = {
-    let mut table = [b'.'; 256];
-    let mut byte: u8 = 0;
-    while byte < 128 {
-        table[byte as usize] = match byte.to_ascii_lowercase() {
-            b'0' => b'o',
-            b'1' | b'i' => b'l',
-            b'3' => b'e',
-            b'4' => b'a',
-            b'5' => b's',
-            b'-' => 0,
-            other if other.is_ascii_alphanumeric() => other,
-            _ => b'.',
-        };
-        byte += 1;
-    }
-    table
-};
+static FOLDED: [u8; 256] = byte_table!(|byte| match byte.to_ascii_lowercase() {
+    b'0' => b'o',
+    b'1' | b'i' => b'l',
+    b'3' => b'e',
+    b'4' => b'a',
+    b'5' => b's',
+    b'-' => 0,
+    other if other.is_ascii_alphanumeric() => other,
+    _ => b'.',
+});
 
 /// Replaces `out` with `text` in a form that is the same for texts that look alike.
 pub(crate) fn fold(text: &[u8], out: &mut Vec<u8>) {
@@ -51,24 +43,50 @@ pub(crate) fn folded(text: &str) -> Vec<u8> {
     out
 }
 
+/// A set of keys that answers "surely not" or "perhaps" from the nearest cache.
 #[derive(Debug, Clone)]
-pub(crate) struct Finder {
-    filter: Vec<u64>,
-    by_start: HashMap<[u8; 4], Vec<(Box<[u8]>, u32)>>,
+struct Filter(Box<[u64; FILTER_BITS / 64]>);
+
+impl Default for Filter {
+    fn default() -> Self {
+        Self(Box::new([0; FILTER_BITS / 64]))
+    }
 }
 
-fn slot(start: [u8; 4]) -> usize {
-    (u32::from_le_bytes(start).wrapping_mul(0x9E37_79B1) >> (32 - FILTER_BITS.ilog2())) as usize
+impl Filter {
+    #[inline]
+    fn slot(key: u64) -> usize {
+        (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - FILTER_BITS.ilog2())) as usize
+    }
+
+    fn insert(&mut self, key: u64) {
+        self.0[Self::slot(key) / 64] |= 1 << (Self::slot(key) % 64);
+    }
+
+    #[inline]
+    fn may_hold(&self, key: u64) -> bool {
+        self.0[Self::slot(key) / 64] >> (Self::slot(key) % 64) & 1 != 0
+    }
+}
+
+/// A word is known by this many of its first bytes, or by the fewer if it is shorter.
+const STARTS: [usize; 2] = [6, 4];
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Finder {
+    filter: Filter,
+    by_start: HashMap<u64, Vec<(Box<[u8]>, u32)>>,
 }
 
 impl Finder {
     /// Takes folded words and their numbers. Words under four bytes are never found.
     pub fn new(words: impl Iterator<Item = (Vec<u8>, u32)>) -> Self {
-        let mut finder = Self { filter: vec![0; FILTER_BITS / 64], by_start: HashMap::default() };
+        let mut finder = Self::default();
         for (word, number) in words {
-            let Some(&start) = word.first_chunk() else { continue };
-            finder.filter[slot(start) / 64] |= 1 << (slot(start) % 64);
-            finder.by_start.entry(start).or_default().push((word.into(), number));
+            let Some(start) = STARTS.iter().find_map(|&length| word.get(..length)) else { continue };
+            let key = start.iter().fold(0, |key, &byte| key << 8 | u64::from(byte));
+            finder.filter.insert(key);
+            finder.by_start.entry(key).or_default().push((word.into(), number));
         }
         finder
     }
@@ -76,12 +94,16 @@ impl Finder {
     /// Calls `found` with the number of each word in the folded `text`, each time it occurs.
     #[inline]
     pub fn find(&self, text: &[u8], mut found: impl FnMut(u32)) {
-        for (at, &start) in text.array_windows::<4>().enumerate() {
-            if self.filter[slot(start) / 64] >> (slot(start) % 64) & 1 != 0 {
-                for (word, number) in self.by_start.get(&start).into_iter().flatten() {
-                    if text.get(at + word.len() - 1) == word.last() && text[at..].starts_with(word) {
-                        found(*number);
-                    }
+        let mut window = 0;
+        for (end, &byte) in (1..).zip(text) {
+            window = window << 8 | u64::from(byte);
+            for length in STARTS {
+                let key = window & ((1 << (8 * length)) - 1);
+                if self.filter.may_hold(key) && end >= length {
+                    let words = self.by_start.get(&key).into_iter().flatten();
+                    words
+                        .filter(|(word, _)| text[end - length..].starts_with(word))
+                        .for_each(|(_, number)| found(*number));
                 }
             }
         }
@@ -91,6 +113,7 @@ impl Finder {
 /// Whole words, and words one slip of the keyboard away.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Typos {
+    filter: Filter,
     exact: HashMap<u128, u32>,
     /// Each word whole and with each letter left out, with the position left out.
     near: HashMap<u128, (u32, u8)>,
@@ -102,13 +125,14 @@ fn packed(word: &[u8]) -> u128 {
     word.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))
 }
 
-fn shortenings(word: &[u8]) -> impl Iterator<Item = (u128, u8)> {
-    let bits = packed(word);
-    let without = move |at: u8| {
-        let kept = (1u128 << (8 * at)) - 1;
-        (bits & kept | bits >> 8 & !kept, at)
-    };
-    std::iter::once((bits, WHOLE)).chain((0..word.len() as u8).map(without))
+fn halved(bits: u128) -> u64 {
+    bits as u64 ^ ((bits >> 64) as u64).rotate_left(3)
+}
+
+#[inline]
+fn without(bits: u128, at: u8) -> u128 {
+    let kept = (1u128 << (8 * (at % 16))) - 1;
+    bits & kept | bits >> 8 & !kept
 }
 
 impl Typos {
@@ -117,25 +141,34 @@ impl Typos {
     /// Adds a folded word. Earlier words win where two could match.
     pub fn add(&mut self, word: &[u8], number: u32, with_typos: bool) {
         if word.len() <= Self::LONGEST {
-            self.exact.entry(packed(word)).or_insert(number);
-            for (bits, at) in shortenings(word).filter(|_| with_typos) {
+            let whole = packed(word);
+            self.filter.insert(halved(whole));
+            self.exact.entry(whole).or_insert(number);
+            let shortened = (0..word.len() as u8).map(|at| (without(whole, at), at));
+            for (bits, at) in shortened.chain([(whole, WHOLE)]).filter(|_| with_typos) {
+                self.filter.insert(halved(bits));
                 self.near.entry(bits).or_insert((number, at));
             }
         }
     }
 
-    pub fn exactly(&self, token: &[u8]) -> Option<u32> {
-        (token.len() <= Self::LONGEST).then(|| self.exact.get(&packed(token)).copied()).flatten()
-    }
-
-    /// A word that `token` is, but for one letter added, dropped, changed or swapped with the next.
-    pub fn nearly(&self, token: &[u8]) -> Option<u32> {
-        if !(5..=Self::LONGEST).contains(&token.len()) {
-            return None;
+    /// The word that `token` is, and whether it differs by one letter added, dropped, changed or
+    /// swapped with the next.
+    pub fn find(&self, token: &[u8]) -> Option<(u32, bool)> {
+        let whole = packed(Some(token).filter(|token| token.len() <= Self::LONGEST)?);
+        if self.filter.may_hold(halved(whole))
+            && let Some(&number) = self.exact.get(&whole)
+        {
+            return Some((number, false));
         }
-        shortenings(token).find_map(|(bits, at)| {
-            let &(number, word_at) = self.near.get(&bits)?;
-            (at == WHOLE || word_at == WHOLE || at.abs_diff(word_at) <= 1).then_some(number)
-        })
+        let near = |bits: u128, at: u8| {
+            let &(number, word_at) = self.filter.may_hold(halved(bits)).then(|| self.near.get(&bits))??;
+            (at == WHOLE || word_at == WHOLE || at.abs_diff(word_at) <= 1).then_some((number, true))
+        };
+        if token.len() < 5 {
+            None
+        } else {
+            near(whole, WHOLE).or_else(|| (0..token.len() as u8).find_map(|at| near(without(whole, at), at)))
+        }
     }
 }

@@ -65,7 +65,8 @@ pub(super) fn open(mut next: impl Rows) -> Result<Opened, Fault> {
         })
         .max()
         .unwrap_or(0);
-    let header = (heads_numbers(rows, notation) || reads_as_names(rows, notation)).then(|| rows[0].clone());
+    let header = (heads_numbers(rows, notation) || reads_as_names(rows, notation) || counts_up(rows[0]))
+        .then(|| rows[0].clone());
     let known = header
         .as_ref()
         .map(|header| header.iter().take(width).map(str::to_owned).collect())
@@ -132,9 +133,12 @@ fn heads_numbers(rows: &[&StringRecord], notation: Notation) -> bool {
         .collect();
     let named =
         numeric.iter().filter(|&&column| matches!(notation.read(&rows[0][column]), Value::Text(_))).count();
-    let counts_up = rows[0].len() > 3
-        && rows[0].iter().zip(0..rows[0].len() - 1).all(|(cell, number)| cell.parse() == Ok(number));
-    named * 2 > numeric.len() || counts_up
+    named * 2 > numeric.len()
+}
+
+/// Whether a row numbers its columns from 0, as pandas does where they have no names.
+fn counts_up(row: &StringRecord) -> bool {
+    row.len() > 3 && row.iter().zip(0..row.len() - 1).all(|(cell, number)| cell.parse() == Ok(number))
 }
 
 /// Whether the first row is words that are neither addresses nor seen again in their columns.

@@ -60,6 +60,21 @@ impl Encoder {
         self.0.iter().map(Code::width).sum()
     }
 
+    /// For each encoded column, whether it marks a category or a missing value.
+    pub fn indicators(&self) -> Vec<bool> {
+        self.0
+            .iter()
+            .flat_map(|code| (0..code.width()).map(move |at| at > 0 || matches!(code, Code::OneHot(_))))
+            .collect()
+    }
+
+    /// What each numeric column that varies is divided by.
+    pub fn spreads(&self) -> impl Iterator<Item = f32> {
+        self.0.iter().filter_map(|code| {
+            if let Code::Number { scale, .. } = *code { (scale > 0.0).then(|| 1.0 / scale) } else { None }
+        })
+    }
+
     /// The encoded `rows`, laid end to end.
     pub fn encode(&self, features: &Matrix, rows: Range<usize>) -> Vec<f32> {
         let width = self.width();

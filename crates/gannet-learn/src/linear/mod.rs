@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use boosting::LinearBoosting;
-pub(crate) use encoder::Encoder;
+pub(crate) use encoder::{Encoder, Scaling};
 pub(crate) use logistic::Logistic;
 
 use crate::error::consistent;

@@ -1,0 +1,160 @@
+//! Telling what each column of a labelled table is for.
+
+use gannet_io::{Result, Table};
+use gannet_url::Url;
+
+use super::labels::is_known_label;
+use super::{DataOptions, Schema};
+
+/// In order of preference.
+const LABEL_NAMES: &[&str] = &[
+    "label",
+    "labels",
+    "class",
+    "class_label",
+    "is_phishing",
+    "is_malicious",
+    "is_attack",
+    "is_spam",
+    "phishing",
+    "malicious",
+    "classification",
+    "target",
+    "y",
+    "verdict",
+    "status",
+    "result",
+    "outcome",
+    "attack",
+    "type",
+    "category",
+];
+const URL_NAMES: &[&str] =
+    &["url", "urls", "uri", "link", "links", "origin", "website", "domain", "host", "hostname"];
+const DATE_WORDS: &[&str] =
+    &["date", "time", "timestamp", "datetime", "dateadded", "ts", "seen", "day", "month", "year"];
+const SOURCE_WORDS: &[&str] = &["source", "feed", "slice", "dataset"];
+const ID_WORDS: &[&str] = &["id", "index", "unnamed", "uuid", "split", "row"];
+
+/// A name in lower case, with `_` between its words.
+pub(crate) fn plain_name(name: &str) -> String {
+    name.trim().to_lowercase().replace([' ', '-'], "_")
+}
+
+fn has_word(name: &str, words: &[&str]) -> bool {
+    plain_name(name).split(['_', ':', '.']).any(|word| words.contains(&word))
+}
+
+fn first_cells(table: &Table, column: usize) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
+    table
+        .first_rows()
+        .into_iter()
+        .flat_map(move |batch| (0..batch.rows().min(100)).map(move |row| batch.text(row, column)))
+}
+
+fn holds_mostly(table: &Table, column: usize, is_fit: impl Fn(&str) -> bool) -> bool {
+    2 * first_cells(table, column).filter(|cell| is_fit(cell)).count() > first_cells(table, column).count()
+}
+
+/// The column of URLs: by its name, or else the only one that holds them.
+pub(crate) fn find_url(table: &Table) -> Option<usize> {
+    let holds_urls = |&column: &usize| holds_mostly(table, column, |cell| Url::parse(cell).is_ok());
+    let mut holding = (0..table.columns().len()).filter(holds_urls);
+    let named = URL_NAMES.iter().filter_map(|name| table.position(name));
+    named
+        .clone()
+        .find(holds_urls)
+        .or(holding.next().filter(|_| holding.next().is_none()))
+        .or(table.position("url"))
+}
+
+/// The label column: the one asked for, the one a model was trained with, or one named like it.
+pub(crate) fn find_label(table: &Table, options: &DataOptions, of_model: Option<&str>) -> Result<usize> {
+    if let Some(name) = &options.label {
+        return table.require(name);
+    }
+    let is_dropped = |column: usize| options.drop.iter().any(|name| table.position(name) == Some(column));
+    let named = of_model
+        .iter()
+        .chain(LABEL_NAMES)
+        .filter_map(|name| table.position(name))
+        .find(|&column| !is_dropped(column));
+    let last = table.columns().len().checked_sub(1);
+    let by_content = match find_url(table) {
+        Some(url) if last == Some(1) => Some(1 - url),
+        _ => last.filter(|&last| !table.has_header() && holds_mostly(table, last, is_known_label)),
+    };
+    named.or(by_content).ok_or_else(|| {
+        table.error(format!("name the label column with --label; {}", table.describe_columns()))
+    })
+}
+
+/// The positions of the columns that are not features, and of those that are.
+#[derive(Debug)]
+pub(crate) struct Roles {
+    pub schema: Schema,
+    pub label: usize,
+    pub weight: Option<usize>,
+    pub group: Option<usize>,
+    pub url: Option<usize>,
+    pub date: Option<usize>,
+    pub source: Option<usize>,
+    pub features: Vec<usize>,
+    pub categorical: Vec<usize>,
+    pub kept: Vec<usize>,
+}
+
+impl Roles {
+    pub fn new(table: &Table, options: &DataOptions) -> Result<Self> {
+        if table.first_rows().is_none_or(|batch| batch.rows() == 0) {
+            return Err(table.error("it has no rows"));
+        }
+        let all = |names: &[String]| names.iter().map(|name| table.require(name)).collect::<Result<Vec<_>>>();
+        let optional = |name: &Option<String>| name.as_deref().map(|name| table.require(name)).transpose();
+        let (label, weight, group) =
+            (find_label(table, options, None)?, optional(&options.weight)?, optional(&options.group)?);
+        let dropped = all(&options.drop)?;
+        let is_free = |column: &usize| {
+            ![Some(label), weight, group].contains(&Some(*column)) && !dropped.contains(column)
+        };
+        let features: Vec<usize> = (0..table.columns().len()).filter(is_free).collect();
+        let url = find_url(table).filter(is_free);
+
+        let name = |column: usize| table.columns()[column].as_str();
+        let is_bookkeeping = |column: usize| {
+            let is_label = LABEL_NAMES.contains(&plain_name(name(column)).as_str());
+            let is_index = column == 0 && name(column) == "column_1";
+            is_label
+                || is_index
+                || [DATE_WORDS, SOURCE_WORDS, ID_WORDS].iter().any(|words| has_word(name(column), words))
+        };
+        let holds_only_urls =
+            url.is_some() && features.iter().all(|&column| Some(column) == url || is_bookkeeping(column));
+        let schema = options.schema.unwrap_or(if holds_only_urls { Schema::Url } else { Schema::Table });
+        let mut roles = Self {
+            schema,
+            label,
+            weight,
+            group,
+            url,
+            date: None,
+            source: None,
+            categorical: all(&options.categorical)?,
+            kept: all(&options.keep)?,
+            features,
+        };
+        if schema != Schema::Table {
+            url.ok_or_else(|| table.error(format!("no column holds URLs; {}", table.describe_columns())))?;
+            let named = |words| {
+                roles
+                    .features
+                    .iter()
+                    .copied()
+                    .find(|&column| Some(column) != url && has_word(name(column), words))
+            };
+            (roles.date, roles.source) = (named(DATE_WORDS), named(SOURCE_WORDS));
+            roles.features.clear();
+        }
+        Ok(roles)
+    }
+}

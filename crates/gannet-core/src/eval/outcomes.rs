@@ -1,0 +1,49 @@
+//! What became of each labelled row.
+
+use crate::data::Dictionary;
+use crate::error::excerpt;
+
+/// The wrong verdicts of each kind that a report lists.
+const WORST: usize = 15;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Outcome {
+    pub class: u32,
+    pub is_threat: bool,
+    pub decided: u32,
+    pub is_flagged: bool,
+    pub score: f64,
+}
+
+#[derive(Default)]
+pub(crate) struct Outcomes {
+    pub classes: Vec<String>,
+    pub invalid: u64,
+    pub(super) rows: Vec<Outcome>,
+    /// Each row's slice, if rows are sliced.
+    pub(super) slices: Vec<u32>,
+    pub(super) slice_names: Dictionary,
+    /// The surest false alarms and the surest misses, surest first, with their scores.
+    pub(super) worst: [Vec<(f64, String)>; 2],
+}
+
+impl Outcomes {
+    pub fn new(classes: Vec<String>) -> Self {
+        Self { classes, ..Self::default() }
+    }
+
+    pub fn push(&mut self, outcome: Outcome, slice: Option<&str>, name: impl FnOnce() -> String) {
+        self.rows.push(outcome);
+        self.slices.extend(slice.map(|slice| self.slice_names.code(slice)));
+        if outcome.is_flagged != outcome.is_threat {
+            let worst = &mut self.worst[usize::from(outcome.is_threat)];
+            let rank = worst.partition_point(|&(score, _)| {
+                if outcome.is_threat { score <= outcome.score } else { score >= outcome.score }
+            });
+            if rank < WORST {
+                worst.insert(rank, (outcome.score, excerpt(&name(), 200)));
+                worst.truncate(WORST);
+            }
+        }
+    }
+}

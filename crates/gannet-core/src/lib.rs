@@ -1,0 +1,46 @@
+//! The gannet detector: train, score, explain, evaluate and save.
+//!
+//! ```
+//! use gannet_core::{Detector, ScanOptions, Scanner, Verdict};
+//!
+//! let detectors = [Detector::load("builtin:url")?];
+//! let scanner = Scanner::new(&detectors, ScanOptions::default())?;
+//! let rows = scanner.urls(&["https://en.wikipedia.org/wiki/Gannet", "not a URL"])?;
+//! assert_eq!(rows[0].verdict, Verdict::Benign);
+//! assert_eq!(rows[1].verdict, Verdict::Invalid);
+//! # Ok::<(), gannet_core::Error>(())
+//! ```
+
+mod calibrate;
+mod data;
+mod decision;
+mod detector;
+mod error;
+mod eval;
+mod features;
+mod file;
+mod progress;
+mod report;
+mod resample;
+mod scan;
+mod study;
+mod table;
+mod train;
+mod url;
+
+pub use data::{DataOptions, Schema};
+pub use detector::{Detector, Summary};
+pub use error::{Error, Result};
+pub use eval::{EvalOptions, Evaluation, Slice};
+pub use features::{FeatureRow, FeatureSet, FeatureTable};
+pub use gannet_learn::metrics::RecallAtRate;
+pub use gannet_learn::sampling::Sampler;
+pub use gannet_learn::{Learner, Preset};
+pub use progress::{Progress, Quiet};
+pub use resample::{Cell, ResampledTable};
+pub use scan::{InputFormat, Lists, Reason, Records, Row, ScanOptions, Scanner, Verdict};
+pub use study::{
+    CompareOptions, Comparison, Contender, DdqnOptions, DdqnRun, DdqnStudy, EnsembleRow, EnsembleStudy,
+    compare, reproduce_phishing_ddqn, reproduce_url_ensembles,
+};
+pub use train::{TrainOptions, Trained, train};

@@ -1,0 +1,124 @@
+//! Charts as inline SVG and HTML.
+
+use maud::{Markup, html};
+
+const COLOURS: [&str; 10] = [
+    "#2b7bd6", "#e8792b", "#2ba36b", "#d6405c", "#8a63d2", "#a5793f", "#d660b4", "#12a5b8", "#9aa314",
+    "#7d8795",
+];
+/// The plotting area, inside a view 520 by 340.
+const LEFT: f64 = 52.0;
+const RIGHT: f64 = 500.0;
+const TOP: f64 = 12.0;
+const BOTTOM: f64 = 292.0;
+
+pub(super) fn colour(index: usize) -> &'static str {
+    COLOURS[index % COLOURS.len()]
+}
+
+/// Ticks evenly spaced along an axis, and where a value falls between its ends, from 0 to 1.
+pub(super) struct Axis {
+    title: &'static str,
+    ticks: Vec<String>,
+    place: Box<dyn Fn(f64) -> f64>,
+}
+
+impl Axis {
+    pub fn unit(title: &'static str) -> Self {
+        Self::up_to_one(title, 0.0)
+    }
+
+    pub fn up_to_one(title: &'static str, low: f64) -> Self {
+        let ticks = (0..=5).map(|tick| format!("{:.2}", low + (1.0 - low) * f64::from(tick) / 5.0)).collect();
+        Self { title, ticks, place: Box::new(move |value| (value - low) / (1.0 - low)) }
+    }
+
+    /// Rates from one in ten thousand to one.
+    pub fn logarithmic(title: &'static str) -> Self {
+        Self {
+            title,
+            ticks: ["0.01%", "0.1%", "1%", "10%", "100%"].map(String::from).into(),
+            place: Box::new(|rate| 1.0 + rate.log10() / 4.0),
+        }
+    }
+
+    /// Value `i` falls on the name at position `i`.
+    pub fn named(names: Vec<String>) -> Self {
+        let last = names.len() as f64 - 1.0;
+        Self { title: "", ticks: names, place: Box::new(move |position| position / last) }
+    }
+
+    fn ticks(&self, from: f64, to: f64) -> impl Iterator<Item = (f64, &String)> {
+        self.ticks.iter().enumerate().map(move |(index, tick)| {
+            (from + (to - from) * index as f64 / (self.ticks.len() - 1) as f64, tick)
+        })
+    }
+}
+
+/// A line. Those that share a name share a colour and an entry in the legend.
+pub(super) struct Series {
+    pub name: String,
+    pub points: Vec<(f64, f64)>,
+}
+
+pub(super) fn lines(x: &Axis, y: &Axis, series: &[Series]) -> Markup {
+    let mut names: Vec<&str> = Vec::new();
+    series
+        .iter()
+        .for_each(|line| names.extend((!names.contains(&line.name.as_str())).then_some(line.name.as_str())));
+    let path = |line: &Series| {
+        let at = |axis: &Axis, value: f64, from: f64, to: f64| {
+            (from + (to - from) * (axis.place)(value).clamp(0.0, 1.0)).round()
+        };
+        let mut points: Vec<_> = line
+            .points
+            .iter()
+            .map(|&(across, up)| (at(x, across, LEFT, RIGHT), at(y, up, BOTTOM, TOP)))
+            .collect();
+        points.dedup();
+        points.iter().map(|(across, up)| format!("{across},{up} ")).collect::<String>()
+    };
+    html! {
+        svg viewBox="0 0 520 340" role="img" aria-label={ (y.title) " against " (x.title) } {
+            @for (at, tick) in x.ticks(LEFT, RIGHT) {
+                line x1=(at) x2=(at) y1=(TOP) y2=(BOTTOM) {}
+                text x=(at) y=(BOTTOM + 18.0) text-anchor="middle" { (tick) }
+            }
+            @for (at, tick) in y.ticks(BOTTOM, TOP) {
+                line x1=(LEFT) x2=(RIGHT) y1=(at) y2=(at) {}
+                text x=(LEFT - 6.0) y=(at + 4.0) text-anchor="end" { (tick) }
+            }
+            text x=((LEFT + RIGHT) / 2.0) y=(BOTTOM + 40.0) text-anchor="middle" { (x.title) }
+            text transform={ "translate(12 " ((TOP + BOTTOM) / 2.0) ") rotate(-90)" } text-anchor="middle" { (y.title) }
+            @for line in series {
+                polyline points=(path(line)) stroke=(colour(names.iter().position(|&name| name == line.name).unwrap_or(0))) opacity="0.85" {}
+            }
+        }
+        @if names.len() > 1 {
+            .legend { @for (index, name) in names.iter().enumerate() { span { i style={ "background:" (colour(index)) } {} (name) } } }
+        }
+    }
+}
+
+/// A labelled bar.
+pub(super) struct Bar {
+    pub name: String,
+    pub value: f64,
+    pub shown: String,
+    pub colour: usize,
+}
+
+pub(super) fn bars(bars: &[Bar]) -> Markup {
+    let longest = bars.iter().map(|bar| bar.value).fold(f64::MIN_POSITIVE, f64::max);
+    html! {
+        table {
+            @for bar in bars {
+                tr {
+                    td { (bar.name) }
+                    td style="width:60%" { .bar style=(format!("width:{:.1}%;background:{}", bar.value / longest * 100.0, colour(bar.colour))) {} }
+                    td { (bar.shown) }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Reports: each one HTML page that loads nothing, runs no script and links nowhere.
+
+mod charts;
+mod evaluation;
+mod studies;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+fn page(title: &str, subtitle: &str, sections: Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { (title) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                header { h1 { (title) } p { (subtitle) } }
+                main { (sections) }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn card(title: &str, content: Markup) -> Markup {
+    html! { section { h2 { (title) } (content) } }
+}
+
+fn wide_card(title: &str, content: Markup) -> Markup {
+    html! { section.wide { h2 { (title) } (content) } }
+}
+
+/// A table whose first row is its heading.
+fn table(cells: &[Vec<String>]) -> Markup {
+    html! {
+        table {
+            @for (index, row) in cells.iter().enumerate() {
+                tr { @for cell in row { @if index == 0 { th { (cell) } } @else { td { (cell) } } } }
+            }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The user's allow, block and protect lists.
+
+use gannet_io::{Lines, Source};
+use gannet_url::{Invalid, LONGEST_URL, Protected, UrlList};
+
+use crate::error::excerpt;
+use crate::{Error, Result};
+
+/// Entries that decide ahead of the model. Block beats allow, and allow beats protect.
+#[derive(Debug, Clone, Default)]
+pub struct Lists {
+    pub(super) allow: UrlList,
+    pub(super) block: UrlList,
+    pub(super) protect: Vec<Protected>,
+}
+
+impl Lists {
+    /// Reads files of one entry a line, where `#` starts a comment.
+    pub fn read(allow: &[String], block: &[String], protect: &[String]) -> Result<Self> {
+        let mut lists = Self::default();
+        each_entry(allow, |entry| lists.allow.add(entry))?;
+        each_entry(block, |entry| lists.block.add(entry))?;
+        each_entry(protect, |entry| Protected::new(entry).map(|brand| lists.protect.push(brand)))?;
+        Ok(lists)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.allow.is_empty() && self.block.is_empty() && self.protect.is_empty()
+    }
+}
+
+fn each_entry(files: &[String], mut add: impl FnMut(&str) -> std::result::Result<(), Invalid>) -> Result<()> {
+    for file in files {
+        for chunk in Lines::new(Source::open(file)?, LONGEST_URL)? {
+            for (line, text) in chunk?.lines() {
+                let comment = text
+                    .match_indices('#')
+                    .find(|&(at, _)| text[..at].chars().next_back().is_none_or(char::is_whitespace));
+                let entry = text[..comment.map_or(text.len(), |(at, _)| at)].trim();
+                if !entry.is_empty() {
+                    add(entry).map_err(|cause| {
+                        Error::in_file(file, format!("line {line}: `{}`: {cause}", excerpt(entry, 60)))
+                    })?;
+                }
+            }
+        }
+    }
+    Ok(())
+}

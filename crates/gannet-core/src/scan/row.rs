@@ -1,0 +1,151 @@
+//! One result of a scan.
+
+use std::borrow::Cow;
+
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+
+/// What a record is judged to be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Verdict {
+    /// Nothing was found.
+    Benign,
+    /// A finding.
+    Malicious,
+    /// The record could not be read, so it was not judged.
+    #[default]
+    Invalid,
+}
+
+impl Verdict {
+    /// The verdict as a word.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Benign => "benign",
+            Self::Malicious => "malicious",
+            Self::Invalid => "invalid",
+        }
+    }
+
+    pub(super) fn of(is_malicious: bool) -> Self {
+        if is_malicious { Self::Malicious } else { Self::Benign }
+    }
+}
+
+/// A part of a raw score, in words.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Reason {
+    /// What was seen.
+    pub text: String,
+    /// What it adds to the raw score.
+    pub contribution: f32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detail {
+    None,
+    /// The main reasons, for findings.
+    Main,
+    /// All reasons, for every row.
+    Full,
+}
+
+impl Detail {
+    pub fn covers(self, is_flagged: bool) -> bool {
+        self == Self::Full || (self == Self::Main && is_flagged)
+    }
+}
+
+impl Reason {
+    /// Reasons for `shares` of a raw score, strongest first, closed by one that holds all that is
+    /// not listed. A `leading` share goes first if it points to a threat at all.
+    pub(crate) fn list(
+        baseline: f32,
+        shares: &[f32],
+        detail: Detail,
+        leading: Option<usize>,
+        describe: impl Fn(usize) -> String,
+    ) -> Vec<Self> {
+        const MAIN: usize = 3;
+        let is_shown =
+            |&index: &usize| if detail == Detail::Full { shares[index] != 0.0 } else { shares[index] > 0.0 };
+        let mut shown: Vec<usize> = (0..shares.len()).filter(is_shown).collect();
+        let strength = |index: usize| {
+            if leading == Some(index) && shares[index] > 0.0 { f32::INFINITY } else { shares[index].abs() }
+        };
+        shown.sort_by(|&a, &b| strength(b).total_cmp(&strength(a)));
+        let (closing, unlisted) = match detail {
+            Detail::Full => ("the model's baseline", 0.0),
+            _ => {
+                shown.truncate(MAIN);
+                (
+                    "the model's baseline and all else",
+                    (0..shares.len()).filter(|index| !shown.contains(index)).map(|index| shares[index]).sum(),
+                )
+            }
+        };
+        let listed =
+            shown.into_iter().map(|index| Self { text: describe(index), contribution: shares[index] });
+        listed.chain([Self { text: closing.into(), contribution: baseline + unlisted }]).collect()
+    }
+}
+
+/// The result for one URL or one table row.
+#[derive(Debug, Clone, Default)]
+pub struct Row<'t> {
+    /// The URL as it was given.
+    pub url: Option<Cow<'t, str>>,
+    /// Its host as a browser resolves it.
+    pub host: Option<Cow<'t, str>>,
+    /// The host that was judged instead, when the URL is a wrapper around another.
+    pub judged: Option<String>,
+    /// The probability of a threat; 0 or 1 where a list decided.
+    pub score: Option<f64>,
+    /// The verdict.
+    pub verdict: Verdict,
+    /// The class, from a model with more than two.
+    pub class: Option<&'t str>,
+    /// The list that decided: `block`, `allow` or `protect`.
+    pub list: Option<&'static str>,
+    /// What the contributions of the reasons sum to.
+    pub raw_score: Option<f32>,
+    /// The reasons, closed by the model's baseline unless a list decided.
+    pub reasons: Vec<Reason>,
+    /// Why the record is invalid.
+    pub error: Option<String>,
+    /// The input, for table rows and invalid records.
+    pub file: Option<&'t str>,
+    /// The line in it.
+    pub line: Option<u64>,
+    pub(crate) margin: Option<f32>,
+    pub(crate) class_index: u32,
+}
+
+impl Row<'_> {
+    /// The reasons that speak of the record, without the closing baseline.
+    pub fn evidence(&self) -> &[Reason] {
+        &self.reasons[..self.reasons.len() - usize::from(self.raw_score.is_some())]
+    }
+}
+
+impl Serialize for Row<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut row = serializer.serialize_struct("Row", 12)?;
+        macro_rules! present {
+            ($($field:ident),*) => { $(if let Some(value) = &self.$field { row.serialize_field(stringify!($field), value)?; })* };
+        }
+        if let Some(url) = &self.url {
+            row.serialize_field("url", url)?;
+            row.serialize_field("host", &self.host)?;
+        }
+        present!(judged);
+        row.serialize_field("score", &self.score)?;
+        row.serialize_field("verdict", self.verdict.name())?;
+        present!(class, list, raw_score);
+        if !self.reasons.is_empty() {
+            row.serialize_field("reasons", &self.reasons)?;
+        }
+        present!(error, file, line);
+        row.end()
+    }
+}

@@ -1,0 +1,85 @@
+//! Verdicts on table rows.
+
+use gannet_io::Batch;
+use gannet_learn::{Explainer, Matrix};
+
+use super::{Detail, Reason, Row, Verdict};
+use crate::decision::{Calibration, Thresholds};
+use crate::error::excerpt;
+use crate::table::{Binding, Feature, TableModel};
+
+pub(super) struct TableJudge<'d> {
+    pub model: &'d TableModel,
+    calibration: &'d Calibration,
+    thresholds: Option<Thresholds>,
+    explainer: Explainer<'d>,
+    detail: Detail,
+}
+
+impl<'d> TableJudge<'d> {
+    pub fn new(
+        model: &'d TableModel,
+        calibration: &'d Calibration,
+        thresholds: Option<Thresholds>,
+        detail: Detail,
+    ) -> Self {
+        Self {
+            model,
+            calibration,
+            thresholds,
+            explainer: Explainer::new(&model.learner, &model.schema.typical),
+            detail,
+        }
+    }
+
+    pub fn judge_batch(&self, batch: &Batch, binding: &Binding) -> Vec<Row<'d>> {
+        let (features, faults) = binding.read(batch);
+        let mut rows: Vec<Row> = faults
+            .into_iter()
+            .enumerate()
+            .map(|(row, error)| Row { line: Some(batch.line(row)), error, ..Row::default() })
+            .collect();
+        self.judge(&features, rows.iter_mut());
+        rows
+    }
+
+    /// Fills in the row for each row of `features`, unless it has an error.
+    pub fn judge<'r, 't: 'r>(&self, features: &Matrix, rows: impl Iterator<Item = &'r mut Row<'t>>)
+    where
+        'd: 't,
+    {
+        let TableModel { schema, learner, .. } = self.model;
+        let (margins, outputs) = (learner.margins(features), learner.outputs());
+        let (mut explained, mut questions) = (Vec::new(), Vec::new());
+        for (index, (margins, row)) in
+            margins.chunks(outputs).zip(rows).enumerate().filter(|(_, (_, row))| row.error.is_none())
+        {
+            let judged = schema.classes.judge(margins, self.calibration, self.thresholds);
+            (row.margin, row.score, row.verdict) =
+                (Some(judged.margin), Some(judged.score), Verdict::of(judged.is_flagged));
+            (row.class, row.class_index) =
+                ((outputs > 1).then(|| schema.classes.names[judged.class].as_str()), judged.class as u32);
+            if self.detail.covers(judged.is_flagged) {
+                let output = judged.class.min(outputs - 1);
+                row.raw_score = Some(margins[output]);
+                explained.push(row);
+                questions.push((features.row(index), output));
+            }
+        }
+        for ((row, (values, _)), parts) in
+            explained.into_iter().zip(&questions).zip(self.explainer.explain(&questions))
+        {
+            let describe = |feature: usize| describe(&schema.features[feature], values[feature]);
+            row.reasons = Reason::list(parts.baseline, &parts.features, self.detail, None, describe);
+        }
+    }
+}
+
+fn describe(Feature { name, categories }: &Feature, value: f32) -> String {
+    match categories {
+        None if value.is_nan() => format!("{name} is missing"),
+        None => format!("{name} is {value}"),
+        Some(_) if value.is_nan() => format!("{name} is missing or new"),
+        Some(categories) => format!("{name} is {}", excerpt(&categories[value as usize], 48)),
+    }
+}

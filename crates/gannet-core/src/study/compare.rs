@@ -1,0 +1,255 @@
+//! Learners, samplers and class ratios side by side on the same splits.
+
+use std::collections::BTreeMap;
+
+use gannet_learn::metrics::{Estimate, estimate, paired_p_value};
+use gannet_learn::random::mix;
+use gannet_learn::sampling::{Sampler, thinned};
+use gannet_learn::{Explainer, Learner, Preset, Settings};
+use serde::Serialize;
+
+use super::Study;
+use crate::{DataOptions, Error, Evaluation, Progress, Result};
+
+/// What to compare. Every learner meets every sampler at every ratio.
+#[derive(Debug, Clone, Default)]
+pub struct CompareOptions {
+    /// How to read the data.
+    pub data: DataOptions,
+    /// The learners.
+    pub learners: Vec<String>,
+    /// The family of default settings.
+    pub preset: Preset,
+    /// `KEY=VALUE` for every learner that has the key, or `LEARNER.KEY=VALUE` for one.
+    pub settings: Vec<String>,
+    /// The samplers; none unless given.
+    pub samplers: Vec<Sampler>,
+    /// Ratios of minority to majority that the training rows are thinned to.
+    pub imbalances: Vec<f64>,
+    /// The number of random splits.
+    pub repeats: usize,
+    /// The share of rows tested on in each.
+    pub test_share: f64,
+    /// The measure that ranks and is tested; G-mean, or macro F1 with more than two classes.
+    pub measure: Option<String>,
+}
+
+/// The result of a comparison.
+#[derive(Debug, Clone, Serialize)]
+pub struct Comparison {
+    /// The rows of the data.
+    pub rows: usize,
+    /// The number of random splits.
+    pub repeats: usize,
+    /// The share of rows tested on in each.
+    pub test_share: f64,
+    /// The measure that ranks and is tested.
+    pub measure: String,
+    /// One for each ratio, sampler and learner.
+    pub results: Vec<Contender>,
+}
+
+/// One learner with one sampler at one ratio.
+#[derive(Debug, Clone, Serialize)]
+pub struct Contender {
+    /// The learner.
+    pub learner: String,
+    /// The sampler.
+    pub resample: &'static str,
+    /// The ratio that training rows were thinned to.
+    pub imbalance: Option<f64>,
+    /// The mean of each measure, and of `train_seconds` and `score_seconds`.
+    #[serde(flatten)]
+    pub means: BTreeMap<String, f64>,
+    /// The 95% interval of each, given more than one repeat.
+    pub intervals: BTreeMap<String, [f64; 2]>,
+    /// Whether it has the best mean at its ratio.
+    pub is_best: bool,
+    /// The p-value of a paired test against the best at its ratio.
+    pub p_value: Option<f64>,
+    #[serde(skip)]
+    values: BTreeMap<String, Vec<f64>>,
+    /// On the first split.
+    #[serde(skip)]
+    pub(crate) evaluation: Evaluation,
+    #[serde(skip)]
+    pub(crate) importance: Vec<(String, f32)>,
+}
+
+impl Contender {
+    /// Its learner, sampler and ratio in a few words.
+    pub fn name(&self) -> String {
+        let sampler = (self.resample != "none").then(|| format!(" + {}", self.resample));
+        format!(
+            "{}{}{}",
+            self.learner,
+            sampler.unwrap_or_default(),
+            self.imbalance.map_or(String::new(), |ratio| format!(" at {ratio}"))
+        )
+    }
+
+    fn shown(&self, measure: &str) -> String {
+        let margin = self
+            .intervals
+            .get(measure)
+            .map_or(String::new(), |[low, high]| format!(" ±{:.4}", (high - low) / 2.0));
+        self.means.get(measure).map_or("-".into(), |mean| format!("{mean:.4}{margin}"))
+    }
+}
+
+impl Comparison {
+    /// A heading and a row for each contender, as text.
+    pub fn cells(&self) -> Vec<Vec<String>> {
+        let others =
+            ["accuracy", "recall", "fpr", "roc_auc"].into_iter().filter(|&measure| measure != self.measure);
+        let heading = ["", &self.measure, "p against best"]
+            .into_iter()
+            .chain(others.clone())
+            .chain(["train s", "score s"]);
+        let row = |contender: &Contender| {
+            let p_value = if contender.is_best {
+                "best".into()
+            } else {
+                contender.p_value.map_or("-".into(), |p| format!("{p:.3}"))
+            };
+            let times = [
+                format!("{:.2}", contender.means["train_seconds"]),
+                format!("{:.3}", contender.means["score_seconds"]),
+            ];
+            [contender.name(), contender.shown(&self.measure), p_value]
+                .into_iter()
+                .chain(others.clone().map(|measure| contender.shown(measure)))
+                .chain(times)
+                .collect()
+        };
+        [heading.map(str::to_owned).collect()].into_iter().chain(self.results.iter().map(row)).collect()
+    }
+
+    /// How the figures were measured.
+    pub fn method(&self) -> String {
+        let (repeats, rows, share) = (self.repeats, self.rows, crate::error::percent(self.test_share));
+        format!(
+            "Means over {repeats} stratified splits of {rows} rows, testing on {share}, with 95% intervals."
+        )
+    }
+}
+
+/// Fits and measures every contender on the same random splits.
+pub fn compare(files: &[String], options: &CompareOptions, progress: &dyn Progress) -> Result<Comparison> {
+    let is_share = |share: f64| share > 0.0 && share < 1.0;
+    if options.repeats == 0
+        || !is_share(options.test_share)
+        || !options.imbalances.iter().all(|&ratio| is_share(ratio) || ratio == 1.0)
+    {
+        return Err(Error::Refused(
+            "there must be at least one repeat, and the test share and ratios lie between 0 and 1".into(),
+        ));
+    }
+    let settings = Settings::parse(&options.settings)?;
+    let learners = options
+        .learners
+        .iter()
+        .map(|name| Learner::new(name, options.preset, &settings))
+        .collect::<gannet_learn::Result<Vec<_>>>()?;
+    settings.finish()?;
+    let study = Study::load(files, &options.data, progress)?;
+    let measure =
+        options.measure.clone().unwrap_or(if study.data.classes == 2 { "g_mean" } else { "macro_f1" }.into());
+    let samplers = if options.samplers.is_empty() { &[Sampler::NONE][..] } else { &options.samplers };
+    let ratios: Vec<Option<f64>> = if options.imbalances.is_empty() {
+        vec![None]
+    } else {
+        options.imbalances.iter().copied().map(Some).collect()
+    };
+
+    let mut results: Vec<Contender> = Vec::new();
+    for repeat in 0..options.repeats {
+        let seed = mix(options.data.seed, repeat as u64);
+        let (all_train, test, test_rows) = study.split(options.test_share, seed);
+        for (variant, (&imbalance, sampler)) in
+            ratios.iter().flat_map(|ratio| samplers.iter().map(move |sampler| (ratio, sampler))).enumerate()
+        {
+            let train = imbalance.map_or_else(
+                || all_train.clone(),
+                |ratio| all_train.select(&thinned(&all_train, ratio, seed)),
+            );
+            let train = sampler.apply(train, &study.schema.classes.names, seed)?.data;
+            for (learner, index) in learners.iter().zip(variant * learners.len()..) {
+                progress.stage(&format!(
+                    "split {} of {}: {} with sampler {}",
+                    repeat + 1,
+                    options.repeats,
+                    learner.name(),
+                    sampler.name()
+                ));
+                let trial = study.trial(learner, &train, (&test, &test_rows), seed)?;
+                let mut measures = trial.evaluation.headline();
+                if !measures.contains_key(&measure) {
+                    let known = measures.into_keys().collect::<Vec<_>>().join(", ");
+                    return Err(Error::Refused(format!(
+                        "unknown measure `{measure}`; the measures here are {known}"
+                    )));
+                }
+                measures.extend([
+                    ("train_seconds".into(), trial.train_seconds),
+                    ("score_seconds".into(), trial.score_seconds),
+                ]);
+                if repeat == 0 {
+                    let importance =
+                        Explainer::new(&trial.model, &study.schema.typical).importance(&train.sample(32));
+                    results.push(Contender {
+                        learner: learner.name().into(),
+                        resample: sampler.name(),
+                        importance: study
+                            .schema
+                            .features
+                            .iter()
+                            .map(|feature| feature.name.clone())
+                            .zip(importance)
+                            .collect(),
+                        evaluation: trial.evaluation,
+                        means: BTreeMap::new(),
+                        intervals: BTreeMap::new(),
+                        values: BTreeMap::new(),
+                        is_best: false,
+                        p_value: None,
+                        imbalance,
+                    });
+                }
+                measures
+                    .into_iter()
+                    .for_each(|(name, value)| results[index].values.entry(name).or_default().push(value));
+            }
+        }
+    }
+    results
+        .chunks_mut(samplers.len() * learners.len().max(1))
+        .for_each(|rivals| summarise(rivals, &measure, options.test_share));
+    Ok(Comparison {
+        rows: study.data.rows(),
+        repeats: options.repeats,
+        test_share: options.test_share,
+        measure,
+        results,
+    })
+}
+
+fn summarise(rivals: &mut [Contender], measure: &str, test_share: f64) {
+    for rival in rivals.iter_mut() {
+        for (name, values) in &rival.values {
+            let Estimate { mean, margin } = estimate(values, test_share);
+            rival.means.insert(name.clone(), mean);
+            rival.intervals.extend(margin.map(|margin| (name.clone(), [mean - margin, mean + margin])));
+        }
+    }
+    let sign = if matches!(measure, "fpr" | "fnr") { -1.0 } else { 1.0 };
+    let best = gannet_learn::metrics::argmax(
+        &rivals.iter().map(|rival| sign * rival.means[measure]).collect::<Vec<_>>(),
+    );
+    let best_values = rivals[best].values[measure].clone();
+    for (index, rival) in rivals.iter_mut().enumerate() {
+        rival.is_best = index == best;
+        rival.p_value =
+            paired_p_value(&rival.values[measure], &best_values, test_share).filter(|_| index != best);
+    }
+}

@@ -1,0 +1,129 @@
+//! Models of a table's own columns.
+
+mod binding;
+mod screen;
+mod train;
+mod typing;
+
+use gannet_learn::metrics::argmax;
+use gannet_learn::{Model, probabilities};
+use gannet_url::Vrbancic;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use binding::Binding;
+pub(crate) use train::{prepare, train};
+
+use crate::data::Classes;
+use crate::decision::{Calibration, Thresholds};
+use crate::file::{Fault, Reader, Section, Writer};
+
+#[derive(Debug, Clone)]
+pub(crate) struct TableModel {
+    pub schema: TableSchema,
+    pub learner: Model,
+    /// Set if every column can be worked out from a raw URL.
+    pub url_lists: Option<VrbancicLists>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct TableSchema {
+    pub features: Vec<Feature>,
+    pub typical: Vec<f32>,
+    pub label_column: String,
+    pub classes: Classes,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Feature {
+    pub name: String,
+    /// For a categorical column, its categories by code.
+    pub categories: Option<Vec<String>>,
+}
+
+impl Section for TableSchema {
+    const NAME: &str = "table-features";
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct VrbancicLists(pub String);
+
+impl Section for VrbancicLists {
+    const NAME: &str = "vrbancic-lists";
+}
+
+/// What a model makes of one row.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Judgement {
+    /// The log-odds of a threat, before calibration.
+    pub margin: f32,
+    pub score: f64,
+    pub class: usize,
+    pub is_flagged: bool,
+}
+
+impl TableSchema {
+    /// Each feature's place among the Vrbančič lexical columns, if all of them are such.
+    pub fn vrbancic_places(&self) -> Option<Vec<usize>> {
+        let names = Vrbancic::names();
+        self.features
+            .iter()
+            .map(|feature| {
+                names.iter().position(|name| *name == feature.name && feature.categories.is_none())
+            })
+            .collect()
+    }
+}
+
+impl TableModel {
+    fn new(schema: TableSchema, learner: Model) -> Self {
+        Self {
+            url_lists: schema.vrbancic_places().map(|_| VrbancicLists(Vrbancic::LISTS.into())),
+            schema,
+            learner,
+        }
+    }
+
+    pub fn read(file: &Reader) -> Result<Self, Fault> {
+        let (schema, learner): (TableSchema, Model) = (file.get()?, file.get()?);
+        learner.validate(schema.features.len())?;
+        let fits =
+            schema.typical.len() == schema.features.len() && schema.classes.names.len() == learner.classes();
+        if !fits || schema.features.is_empty() || !schema.classes.is_sound() {
+            return Err("its columns and classes do not fit its learner".into());
+        }
+        Ok(Self { schema, learner, url_lists: file.optional()? })
+    }
+
+    pub fn write(&self, file: &mut Writer) {
+        file.add(&self.schema);
+        file.add(&self.learner);
+        self.url_lists.iter().for_each(|lists| file.add(lists));
+    }
+}
+
+impl Classes {
+    /// Judges a row by its raw scores. Under a budget, its class is the likeliest that agrees with
+    /// the verdict.
+    pub fn judge(
+        &self,
+        margins: &[f32],
+        calibration: &Calibration,
+        thresholds: Option<Thresholds>,
+    ) -> Judgement {
+        let (margin, likeliest) = match *margins {
+            [margin] => (margin, usize::from(margin > 0.0)),
+            _ => {
+                let mut sides = [f64::MIN_POSITIVE; 2];
+                probabilities(margins, margins.len())
+                    .iter()
+                    .zip(&self.is_threat)
+                    .for_each(|(p, &side)| sides[usize::from(side)] += p);
+                ((sides[1].ln() - sides[0].ln()) as f32, argmax(margins))
+            }
+        };
+        let is_flagged = thresholds.map_or(self.is_threat[likeliest], |thresholds| margin > thresholds.usual);
+        let agreeing = (0..self.names.len()).filter(|&class| self.is_threat[class] == is_flagged);
+        let class = agreeing.min_by(|&a, &b| margins[b].total_cmp(&margins[a])).unwrap_or(likeliest);
+        Judgement { margin, score: calibration.platt.probability(margin), class, is_flagged }
+    }
+}

@@ -1,0 +1,181 @@
+//! Sparse logistic models over a URL's hashed n-grams, whose scores are features for the learner.
+//!
+//! The models share one table of bytes, so one memory access serves them all.
+
+use gannet_learn::linear::sparse::{SparseLogistic, SparseRows};
+use gannet_learn::random::mix;
+use gannet_learn::simd::vectorized;
+use gannet_url::{Extractor, Grams, Lexicon, Part};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::corpus::Example;
+use crate::file::Section;
+
+/// What one step of a stored weight is worth.
+const STEP: f32 = 0.25;
+
+/// The model of whole URLs.
+const WHOLE: usize = 0;
+/// The models of hosts alone and of paths alone, whose n-grams never meet.
+const ALONE: usize = 1;
+/// The model of whole URLs that favours recent ones.
+const RECENT: usize = 2;
+/// The logarithm of how many benign URLs hold the n-gram.
+const FAMILIARITY: usize = 3;
+const LANES: usize = 4;
+
+/// What an n-gram feature is about.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Span {
+    Part(Part),
+    Host,
+    Rest,
+    Whole,
+}
+
+pub(super) const GRAM_FEATURES: &[(&str, Span)] = &[
+    ("ngrams_whole", Span::Whole),
+    ("ngrams_recent", Span::Whole),
+    ("ngrams_whole_in_host", Span::Host),
+    ("ngrams_host", Span::Host),
+    ("ngrams_rest", Span::Rest),
+    ("ngrams_subdomain", Span::Part(Part::Subdomain)),
+    ("ngrams_name", Span::Part(Part::Name)),
+    ("ngrams_suffix", Span::Part(Part::Suffix)),
+    ("ngrams_path", Span::Part(Part::Path)),
+    ("ngrams_query", Span::Part(Part::Query)),
+    ("ngrams_recent_name", Span::Part(Part::Name)),
+    ("ngrams_recent_suffix", Span::Part(Part::Suffix)),
+    ("subdomain_familiarity", Span::Part(Part::Subdomain)),
+    ("name_familiarity", Span::Part(Part::Name)),
+    ("suffix_familiarity", Span::Part(Part::Suffix)),
+    ("path_familiarity", Span::Part(Part::Path)),
+];
+
+/// How much each part adds to the score of the whole URL.
+pub(super) type PartScores = [f32; Part::ALL.len()];
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct GramTable {
+    /// `LANES` signed bytes for each of a power of two of buckets.
+    #[serde(with = "serde_bytes")]
+    cells: Vec<u8>,
+}
+
+impl Section for GramTable {
+    const NAME: &str = "url-ngrams";
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct GramRecipe {
+    pub bits: u32,
+    pub learner: SparseLogistic,
+}
+
+/// Labelled n-grams as one lane's model sees them.
+struct View<'a> {
+    examples: &'a [&'a Example<'a>],
+    lexicon: &'a Lexicon,
+    lane: usize,
+    shift: u32,
+    tools: std::cell::RefCell<(Extractor, Grams)>,
+}
+
+impl SparseRows for View<'_> {
+    fn count(&self) -> usize {
+        self.examples.len() * if self.lane == ALONE { 2 } else { 1 }
+    }
+
+    fn read(&self, row: usize, features: &mut Vec<u32>) -> (bool, f32) {
+        let (example, is_rest) = (self.examples[row % self.examples.len()], row >= self.examples.len());
+        if !(is_rest && example.url.is_bare()) {
+            let (extractor, grams) = &mut *self.tools.borrow_mut();
+            extractor.grams(self.lexicon, &example.url, grams);
+            let hashes = match self.lane {
+                ALONE if is_rest => grams.host_and_rest().1,
+                ALONE => grams.host_and_rest().0,
+                _ => grams.all(),
+            };
+            features.extend(hashes.iter().map(|hash| hash >> self.shift));
+        }
+        (example.is_malicious, if self.lane == RECENT { example.recent_weight } else { example.weight })
+    }
+
+    fn expect(&self, soon: usize, later: usize) {
+        gannet_learn::simd::prefetch(std::slice::from_ref(self.examples[later % self.examples.len()]), 0);
+        gannet_learn::simd::prefetch(self.examples[soon % self.examples.len()].url.host().as_bytes(), 0);
+    }
+}
+
+impl GramTable {
+    pub fn fit(examples: &[&Example], lexicon: &Lexicon, recipe: GramRecipe, seed: u64) -> Self {
+        let buckets = 1 << recipe.bits;
+        let fit_lane = |lane: usize| -> Vec<i8> {
+            let view = View { examples, lexicon, lane, shift: 32 - recipe.bits, tools: Default::default() };
+            if lane != FAMILIARITY {
+                let weights = recipe.learner.fit(&view, buckets, mix(seed, lane as u64));
+                return weights.iter().map(|weight| (weight / STEP).round() as i8).collect();
+            }
+            let (mut counts, mut features) = (vec![0u32; buckets], Vec::new());
+            for row in (0..examples.len()).filter(|&row| !examples[row].is_malicious) {
+                features.clear();
+                view.read(row, &mut features);
+                features
+                    .iter()
+                    .for_each(|&bucket| counts[bucket as usize] = counts[bucket as usize].saturating_add(1));
+            }
+            counts.iter().map(|count| count.saturating_add(1).ilog2() as i8).collect()
+        };
+        let lanes: Vec<Vec<i8>> = (0..LANES).into_par_iter().with_max_len(1).map(fit_lane).collect();
+        Self { cells: (0..buckets * LANES).map(|cell| lanes[cell % LANES][cell / LANES] as u8).collect() }
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.cells.len().is_power_of_two() && self.cells.len() >= 2 * LANES
+    }
+
+    /// Writes the [`GRAM_FEATURES`].
+    pub fn write_features(&self, grams: &Grams, out: &mut [f32]) -> PartScores {
+        let cells = self.cells.as_chunks::<LANES>().0;
+        let shift = 32 - cells.len().ilog2();
+        let sums = vectorized(
+            #[inline(always)]
+            || {
+                let mut sums = [[0i32; LANES]; Part::ALL.len()];
+                for (sums, part) in sums.iter_mut().zip(Part::ALL) {
+                    for hash in grams.of(part) {
+                        let cell = cells[(hash >> shift) as usize];
+                        *sums = std::array::from_fn(|lane| sums[lane] + i32::from(cell[lane] as i8));
+                    }
+                }
+                sums
+            },
+        );
+        let counts = Part::ALL.map(|part| grams.of(part).len());
+        let score = |lane: usize, parts: std::ops::Range<usize>| {
+            let sum: i32 = sums[parts.clone()].iter().map(|sums| sums[lane]).sum();
+            sum as f32 * STEP * SparseLogistic::row_scale(counts[parts].iter().sum())
+        };
+        let familiarity = |part: usize| sums[part][FAMILIARITY] as f32 / counts[part].max(1) as f32;
+        out[..GRAM_FEATURES.len()].copy_from_slice(&[
+            score(WHOLE, 0..5),
+            score(RECENT, 0..5),
+            score(WHOLE, 0..3),
+            score(ALONE, 0..3),
+            score(ALONE, 3..5),
+            score(ALONE, 0..1),
+            score(ALONE, 1..2),
+            score(ALONE, 2..3),
+            score(ALONE, 3..4),
+            score(ALONE, 4..5),
+            score(RECENT, 1..2),
+            score(RECENT, 2..3),
+            familiarity(0),
+            familiarity(1),
+            familiarity(2),
+            familiarity(3),
+        ]);
+        sums.map(|sums| (sums[WHOLE] + sums[ALONE] + sums[RECENT]) as f32)
+    }
+}

@@ -1,0 +1,172 @@
+//! Networks trained on the log loss: the baselines of the phishing paper.
+
+use super::convolution::Convolution;
+use super::layer::Layer;
+use super::lstm::Lstm;
+use super::{Inputs, LANES, Lanes, Network, Optimizing, Snapshot, Stack, Trainer, validation_split};
+use crate::learner::Task;
+use crate::linear::{Encoder, Scaling};
+use crate::random::{mix, permutation};
+use crate::simd::{exp, sigmoid};
+use crate::{Error, Preset, Result, Settings, probabilities};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Architecture {
+    Mlp,
+    Cnn,
+    Lstm,
+    BiLstm,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Supervised {
+    architecture: Architecture,
+    /// The filters of a convolution, or the units of an LSTM.
+    body_size: usize,
+    filter_width: usize,
+    hidden: Vec<usize>,
+    dropout: f32,
+    epochs: usize,
+    batch: usize,
+    validation: f64,
+    patience: usize,
+    scaling: Scaling,
+    optimizing: Optimizing,
+}
+
+impl Supervised {
+    pub fn new(architecture: Architecture, preset: Preset, settings: &Settings) -> Result<Self> {
+        use Architecture::*;
+        let is_paper = preset == Preset::Paper;
+        let (epochs, batch, rate) = match (architecture, preset) {
+            (Mlp, Preset::Paper) => (100, 512, 1e-4),
+            (Cnn, Preset::Paper) => (40, 256, 1e-4),
+            (Lstm | BiLstm, Preset::Paper) => (20, 128, 5e-4),
+            (Mlp, Preset::Best) => (40, 256, 2e-3),
+            (Cnn, Preset::Best) => (20, 256, 1e-3),
+            (Lstm | BiLstm, Preset::Best) => (10, 128, 3e-3),
+        };
+        let (body_size, filter_width) = match architecture {
+            Mlp => (0usize, 0),
+            Cnn => (settings.number("filters", 128, 1..=4096)?, settings.number("width", 3, 1..=64)?),
+            Lstm | BiLstm => (settings.number("units", 128, 16..=2048)?, 0),
+        };
+        if matches!(architecture, Lstm | BiLstm) && !body_size.is_multiple_of(LANES) {
+            return Err(Error::Setting(format!("`units={body_size}`: units takes a multiple of {LANES}")));
+        }
+        let clip = if is_paper || matches!(architecture, Mlp | Cnn) { 0.0 } else { 1.0 };
+        Ok(Self {
+            hidden: settings.sizes("hidden", if architecture == Mlp { &[256, 256] } else { &[] })?,
+            dropout: settings.number(
+                "dropout",
+                if is_paper || architecture != Mlp { 0.0 } else { 0.2 },
+                0.0..=0.95,
+            )?,
+            epochs: settings.number("epochs", epochs, 1..=100_000)?,
+            batch: settings.number("batch", batch, 1..=1 << 20)?,
+            validation: settings.number("validation", if is_paper { 0.0 } else { 0.1 }, 0.0..=0.5)?,
+            patience: settings.number("patience", epochs / 2, 0..=100_000)?,
+            scaling: settings.choice(
+                "scaling",
+                if is_paper { Scaling::MinMax } else { Scaling::Log },
+                Scaling::NAMED,
+            )?,
+            optimizing: Optimizing { anneal: !is_paper, clip, ..Optimizing::adam(rate) }.with(settings)?,
+            architecture,
+            body_size,
+            filter_width,
+        })
+    }
+
+    fn body(&self, inputs: usize) -> Option<Layer> {
+        let lstm = |bidirectional| Layer::Lstm(Lstm { steps: inputs, units: self.body_size, bidirectional });
+        match self.architecture {
+            Architecture::Mlp => None,
+            Architecture::Cnn => Some(Layer::Convolution(Convolution {
+                length: inputs,
+                width: self.filter_width.min(inputs),
+                filters: self.body_size,
+            })),
+            Architecture::Lstm => Some(lstm(false)),
+            Architecture::BiLstm => Some(lstm(true)),
+        }
+    }
+
+    pub fn fit(&self, task: Task) -> Result<Network> {
+        // A small table still needs enough updates to learn from.
+        const FEWEST_BATCHES: usize = 16;
+        let Task { data, weights, seed, .. } = task;
+        let encoder = Encoder::fit(data, weights, self.scaling);
+        let inputs = Inputs::new(&encoder, &data.features);
+        let stack = Stack::with_body(
+            self.body(encoder.width()),
+            encoder.width(),
+            &self.hidden,
+            self.dropout,
+            data.outputs(),
+            seed,
+        )?;
+        let (rows, watched) = validation_split(task, self.validation);
+        let mean_weight =
+            rows.iter().map(|&row| f64::from(weights[row as usize])).sum::<f64>() as f32 / rows.len() as f32;
+        let batch = if self.optimizing.anneal {
+            self.batch.min(rows.len().div_ceil(FEWEST_BATCHES).max(LANES))
+        } else {
+            self.batch
+        };
+
+        let (mut trainer, mut snapshot) = (Trainer::new(stack, self.optimizing, seed), Snapshot::default());
+        for epoch in 0..self.epochs {
+            let order = crate::dataset::pick(&rows, &permutation(rows.len(), mix(seed, epoch as u64)));
+            for (index, rows) in order.chunks(batch).enumerate() {
+                let progress =
+                    (epoch as f32 + (index * batch) as f32 / order.len() as f32) / self.epochs as f32;
+                let target = |row: &u32| {
+                    (data.labels[*row as usize], weights[*row as usize] / mean_weight / rows.len() as f32)
+                };
+                trainer.step(&inputs, rows, progress, |tile, y, dy| {
+                    log_loss(y, rows[tile].iter().map(target), dy)
+                })?;
+            }
+            if !watched.is_empty() {
+                let fitted = probabilities(&trainer.stack.predict(&inputs, &watched), data.outputs());
+                let loss = |(row, own): (&u32, &[f64])| {
+                    -f64::from(weights[*row as usize])
+                        * own[data.labels[*row as usize] as usize].max(1e-12).ln()
+                };
+                if snapshot.is_stale(
+                    &trainer.stack,
+                    watched.iter().zip(fitted.chunks(data.classes)).map(loss).sum(),
+                    self.patience,
+                ) {
+                    break;
+                }
+            }
+        }
+        Ok(Network { encoder, stack: snapshot.finish(trainer)?, values: None })
+    }
+}
+
+/// The weighted log loss of a tile, given each lane's class and weight. Writes its slopes.
+pub(super) fn log_loss(
+    outputs: &[Lanes],
+    targets: impl Iterator<Item = (u32, f32)>,
+    slopes: &mut [Lanes],
+) -> f32 {
+    let mut loss = 0.0;
+    for (lane, (class, weight)) in targets.enumerate() {
+        if let [logits] = outputs {
+            let logit = logits.0[lane];
+            slopes[0].0[lane] = weight * (sigmoid(logit) - class as f32);
+            loss += weight * (logit.max(0.0) - logit * class as f32 + exp(-logit.abs()).ln_1p());
+            continue;
+        }
+        let highest = outputs.iter().map(|logits| logits.0[lane]).fold(f32::MIN, f32::max);
+        let total: f32 = outputs.iter().map(|logits| exp(logits.0[lane] - highest)).sum();
+        for ((slopes, logits), own) in slopes.iter_mut().zip(outputs).zip(0..) {
+            slopes.0[lane] = weight * (exp(logits.0[lane] - highest) / total - f32::from(own == class));
+        }
+        loss += weight * (total.ln() + highest - outputs[class as usize].0[lane]);
+    }
+    loss
+}

@@ -1,0 +1,52 @@
+//! One module for each command.
+
+mod calibrate;
+mod compare;
+mod eval;
+mod features;
+mod inspect;
+mod reproduce;
+mod resample;
+mod scan;
+mod train;
+
+use std::process::ExitCode;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Judge URLs or table rows
+    Scan(scan::Scan),
+    /// Train a model on labelled URLs or on any labelled table
+    Train(train::Train),
+    /// Measure a model on labelled data
+    Eval(eval::Eval),
+    /// Fit a model's thresholds to your own benign traffic
+    Calibrate(calibrate::Calibrate),
+    /// Measure learners and samplers side by side
+    Compare(compare::Compare),
+    /// Run a paper's experiments, and show its figures beside ours
+    Reproduce(reproduce::Reproduce),
+    /// Rebalance a labelled table
+    Resample(resample::Resample),
+    /// Write the features of URLs as a table
+    Features(features::Features),
+    /// Describe a model
+    Inspect(inspect::Inspect),
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Scan(scan) => return scan.run(),
+            Self::Train(train) => train.run(),
+            Self::Eval(eval) => eval.run(),
+            Self::Calibrate(calibrate) => calibrate.run(),
+            Self::Compare(compare) => compare.run(),
+            Self::Reproduce(reproduce) => reproduce.run(),
+            Self::Resample(resample) => resample.run(),
+            Self::Features(features) => features.run(),
+            Self::Inspect(inspect) => inspect.run(),
+        }
+        .map(|()| ExitCode::SUCCESS)
+    }
+}

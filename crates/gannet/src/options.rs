@@ -1,0 +1,180 @@
+//! Options that several commands share.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use gannet_core::{DataOptions, Learner, Preset, Sampler, Schema};
+
+/// How to read labels.
+#[derive(Args)]
+#[command(next_help_heading = "Labels")]
+pub struct Labels {
+    /// The label column [default: the one named like a label]
+    #[arg(long, value_name = "COL")]
+    label: Option<String>,
+    /// The class or classes that are threats [default: told from their names]
+    #[arg(long, value_name = "CLASS", value_delimiter = ',', allow_negative_numbers = true)]
+    positive: Vec<String>,
+    /// Columns to leave out
+    #[arg(long, value_name = "COL", value_delimiter = ',')]
+    drop: Vec<String>,
+    /// The seed of all randomness
+    #[arg(long, value_name = "N", default_value_t = 42)]
+    seed: u64,
+}
+
+/// How to turn a table into training data.
+#[derive(Args)]
+#[command(next_help_heading = "Columns")]
+pub struct Columns {
+    /// What to make features from [default: told from the columns]
+    #[arg(long, value_name = "NAME")]
+    schema: Option<SchemaName>,
+    /// Merge all classes into benign and malicious
+    #[arg(long)]
+    binary: bool,
+    /// A column of row weights
+    #[arg(long, value_name = "COL")]
+    weight: Option<String>,
+    /// A column whose equal values keep rows on one side of every split
+    #[arg(long, value_name = "COL")]
+    group: Option<String>,
+    /// Columns to use although they look like identifiers or leaks
+    #[arg(long, value_name = "COL", value_delimiter = ',')]
+    keep: Vec<String>,
+    /// Columns to read as categories although they hold numbers
+    #[arg(long, value_name = "COL", value_delimiter = ',')]
+    categorical: Vec<String>,
+    #[command(flatten)]
+    labels: Labels,
+}
+
+/// How to set learners up.
+#[derive(Args)]
+pub struct Tuning {
+    /// The family of default settings
+    #[arg(long, value_name = "NAME", default_value = "best")]
+    preset: PresetName,
+    /// Change a setting, such as trees=500
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub settings: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SchemaName {
+    /// Raw URLs: lexical features and character n-grams
+    Url,
+    /// Raw URLs: lexical features alone
+    Lexical,
+    /// The table's own columns
+    Table,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PresetName {
+    /// The settings that measure best
+    Best,
+    /// The settings of the learner's paper
+    Paper,
+}
+
+impl From<Labels> for DataOptions {
+    fn from(Labels { label, positive, drop, seed }: Labels) -> Self {
+        Self { label, positive, drop, seed, ..Self::default() }
+    }
+}
+
+impl From<Columns> for DataOptions {
+    fn from(Columns { schema, binary, weight, group, keep, categorical, labels }: Columns) -> Self {
+        let schema = schema.map(|name| match name {
+            SchemaName::Url => Schema::Url,
+            SchemaName::Lexical => Schema::Lexical,
+            SchemaName::Table => Schema::Table,
+        });
+        Self { schema, binary, weight, group, keep, categorical, ..labels.into() }
+    }
+}
+
+impl Tuning {
+    pub fn preset(&self) -> Preset {
+        match self.preset {
+            PresetName::Best => Preset::Best,
+            PresetName::Paper => Preset::Paper,
+        }
+    }
+}
+
+/// How to give a result.
+#[derive(Args)]
+pub struct Reporting {
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Also write a self-contained page of charts
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+}
+
+impl Reporting {
+    pub fn check(&self, inputs: &[String]) -> Result<()> {
+        self.report.iter().try_for_each(|path| check_output(path, inputs))
+    }
+
+    /// Writes the `page` if one was asked for, and prints the result as JSON or as `text`.
+    pub fn deliver(
+        &self,
+        result: &impl serde::Serialize,
+        text: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+        page: impl FnOnce() -> String,
+    ) -> Result<()> {
+        if let Some(path) = &self.report {
+            gannet_io::write_atomically(path, |out| out.write_all(page().as_bytes()))?;
+        }
+        if self.json { crate::output::print_json(result) } else { Ok(text(&mut std::io::stdout().lock())?) }
+    }
+}
+
+pub fn learner_name() -> PossibleValuesParser {
+    PossibleValuesParser::new(Learner::NAMES)
+}
+
+pub fn sampler() -> impl TypedValueParser<Value = Sampler> {
+    PossibleValuesParser::new(Sampler::names()).try_map(|name| name.parse::<Sampler>())
+}
+
+/// A file's name without its folders, which a report that is passed on should not reveal.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// Reads a rate written as `0.001` or `0.1%`.
+pub fn rate(text: &str) -> Result<f64, String> {
+    let (number, scale) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let rate = number.trim().parse::<f64>().map(|number| number / scale);
+    rate.ok()
+        .filter(|&rate| rate > 0.0 && rate < 1.0)
+        .ok_or("a rate lies between 0 and 1, as in 0.001 or 0.1%".into())
+}
+
+/// Refuses, before any long work, an output that cannot be written or would replace an input.
+pub fn check_output(output: &Path, inputs: &[String]) -> Result<()> {
+    let is_input = |input: &String| {
+        let file = input.split("::").next().unwrap_or(input);
+        output.canonicalize().is_ok_and(|output| {
+            output.is_file() && Path::new(file).canonicalize().is_ok_and(|input| input == output)
+        })
+    };
+    if inputs.iter().any(is_input) {
+        bail!("{}: it is also an input, and writing would destroy it", output.display());
+    }
+    if output.is_dir() {
+        bail!("{}: it is a folder", output.display());
+    }
+    if !std::path::absolute(output)?.parent().is_some_and(Path::is_dir) {
+        bail!("{}: its folder does not exist", output.display());
+    }
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! Model files of every format version keep opening, with the same scores on every vector path.
+//!
+//! The files under `tests/models` are never rewritten. The first run after a case is added here
+//! trains it and writes its files.
+
+use std::path::Path;
+
+use crate::sandbox::{Sandbox, flows, number, urls};
+
+const VERSION_1: &[(&str, &str)] = &[
+    ("url", "urls.csv --popular popular.csv --set trees=5 --set ngram_bits=12"),
+    ("vrbancic", "columns.csv --set trees=5"),
+    ("depthwise", "flows.csv --learner depthwise --set trees=4"),
+    ("oblivious", "flows.csv --learner oblivious --set trees=4 --set depth=4 --fpr 0.05"),
+    ("vote", "flows.csv --learner vote --set trees=3 --set depth=3 --set voting=weighted"),
+    ("stack", "flows.csv --learner stack --set trees=3 --set members=leafwise,logistic --binary"),
+    ("mlp", "flows.csv --learner mlp --set hidden=8 --set epochs=3"),
+    ("cnn", "flows.csv --learner cnn --set filters=2 --set epochs=3"),
+    ("bilstm", "flows.csv --learner bilstm --set units=16 --set epochs=3"),
+    ("ddqn", "flows.csv --learner ddqn --set hidden=8 --set updates=300 --binary"),
+];
+
+#[test]
+fn stored_models_keep_their_scores() {
+    let (sandbox, folder) = (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/models/v1"));
+    let odd_urls = "paypa1-login.example.com:81/a?b=%41,0,,\nxn--bcher-kva.github.io/Sign-In.php,0,,\nwww.paypal.com,0,,\n192.0.2.1,0,,\n";
+    sandbox
+        .write("flows.csv", flows(0..1200))
+        .write("urls.csv", urls(0..1200) + odd_urls)
+        .write("popular.csv", "1,paypal.com\n2,example.com\n");
+    sandbox.write("new-flows.csv", flows(2000..2024)).write("new-urls.csv", urls(2000..2020) + odd_urls);
+    sandbox.run("features urls.csv --schema vrbancic -o columns.csv");
+    for (name, training) in VERSION_1 {
+        let (model, scores) = (folder.join(format!("{name}.gannet")), folder.join(format!("{name}.json")));
+        let scan = format!(
+            "scan --model model new-{}.csv",
+            if training.starts_with("flows") { "flows" } else { "urls" }
+        );
+        if !model.exists() {
+            sandbox.run(&format!("train {training} -o model"));
+            std::fs::copy(sandbox.path("model"), &model).unwrap();
+            std::fs::write(
+                &scores,
+                serde_json::to_string(&sandbox.run(&scan).column("score")).unwrap() + "\n",
+            )
+            .unwrap();
+        }
+        sandbox.write("model", std::fs::read(&model).unwrap());
+        let expected: Vec<f64> = serde_json::from_slice(&std::fs::read(&scores).unwrap()).unwrap();
+        for path in ["widest", "avx2", "plain"] {
+            let out = sandbox.command(&scan).env("GANNET_SIMD", path).output().unwrap().stdout;
+            let rows: Vec<serde_json::Value> =
+                serde_json::Deserializer::from_slice(&out).into_iter().map(Result::unwrap).collect();
+            assert_eq!(rows.len(), expected.len(), "{name}");
+            assert!(
+                rows.iter().zip(&expected).all(|(row, score)| (number(&row["score"]) - score).abs() < 1e-5),
+                "{name} on {path}"
+            );
+        }
+    }
+}
