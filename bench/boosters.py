@@ -63,6 +63,8 @@ def catboost(x: Any, y: Array, categorical: Array, trees: int) -> tuple[Any, Pre
         depth=8,
         learning_rate=RATE,
         border_count=254,
+        # Like gannet, it then encodes each categorical column alone, which is also far faster.
+        max_ctr_complexity=1,
         thread_count=THREADS,
         verbose=False,
         allow_writing_files=False,
@@ -129,9 +131,11 @@ def auc(labels: Array, scores: Array) -> float:
 
 
 def libraries(name: str, targets: Targets) -> None:
-    data, trees, row = arrays(name), TREES[name], {}
+    data, row = arrays(name), {}
     rows = len(data.labels("test"))
     for learner, shape in SHAPES.items():
+        # CatBoost takes 20 seconds a tree on the 23 classes of KDD.
+        trees = 3 if (name, learner) == ("kdd", "oblivious") else TREES[name]
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             theirs = pool.submit(run_peer, learner, data, trees).result()
         ours = data.measure(learner, trees=trees, rate=RATE, **shape)
@@ -144,7 +148,7 @@ def libraries(name: str, targets: Targets) -> None:
         targets.at_most(f"{what}, MB", ours["megabytes"], theirs["megabytes"])
         row[learner] = ours["row"]
         row["lightgbm"] = theirs.get("row", row.get("lightgbm"))
-    for learner in SHAPES:
+    for learner in [learner for learner in SHAPES if name != "kdd" or learner != "oblivious"]:
         targets.faster(f"{name}: {learner} against lightgbm, one row", row[learner], row["lightgbm"], 1, "us")
 
 

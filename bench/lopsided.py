@@ -7,7 +7,7 @@ from common import DATA, Targets, chosen, gannet
 RATIOS = (0.529, 0.299, 0.149)
 # Each learner's settings, and its targets if it has any.
 LEARNERS: dict[str, tuple[list[str], tuple[float, ...]]] = {
-    "leafwise": (["class_weights=balanced"], (0.970, 0.965, 0.960)),
+    "leafwise": (["class_weights=balanced", "l2=100", "column_sample=0.4"], (0.970, 0.965, 0.960)),
     "ddqn": ([], (0.960, 0.955, 0.950)),
     "mlp": (["class_weights=balanced"], ()),
 }

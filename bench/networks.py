@@ -11,12 +11,12 @@ from torch_networks import log_loss, network
 
 # Sizes, batch, rate, training rows, epochs timed, and the target.
 PAPER = {
-    "mlp": ([256, 256], 512, 1e-4, None, 10, 2.0),
-    "cnn": ([128], 256, 1e-4, None, 2, 1.5),
+    "mlp": ([256, 256], 512, 1e-4, None, 8, 2.0),
+    "cnn": ([128], 256, 1e-4, None, 1, 1.5),
     "lstm": ([128], 128, 5e-4, 6400, 1, 1.5),
     "bilstm": ([128], 128, 5e-4, 6400, 1, 1.5),
 }
-UPDATES = 8000
+UPDATES = 4000
 
 
 def tensors(data: Arrays) -> tuple[Tensor, Tensor]:

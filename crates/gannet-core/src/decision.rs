@@ -42,11 +42,7 @@ impl Default for Calibration {
 
 impl Calibration {
     fn scarcest(&self) -> &Quantiles {
-        self.benign_hosts
-            .iter()
-            .filter(|hosts| hosts.rows() < self.benign.rows())
-            .next_back()
-            .unwrap_or(&self.benign)
+        self.benign_hosts.as_ref().filter(|hosts| hosts.rows() < self.benign.rows()).unwrap_or(&self.benign)
     }
 
     /// The smallest budget that the calibration rows support, rounded up to two figures.

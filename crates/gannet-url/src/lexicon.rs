@@ -94,7 +94,8 @@ impl Lexicon {
     /// Made-up domains that pass for those of the most popular and most abused brands: each has one
     /// letter swapped for a look-alike. `draw` gives a random number for each number it is given.
     pub fn disguised_brands(&self, draw: impl Fn(u64) -> u64) -> Vec<String> {
-        const SWAPS: [&[(char, &str)]; 2] = [
+        type Swaps = &'static [(char, &'static str)];
+        const SWAPS: [Swaps; 2] = [
             &[('o', "0"), ('l', "1"), ('i', "1"), ('i', "l"), ('e', "3"), ('m', "rn"), ('w', "vv")],
             &[
                 ('a', "а"),
@@ -114,7 +115,7 @@ impl Lexicon {
             .brands
             .iter()
             .filter(|brand| brand.name().len() >= 5 && (brand.abuse >= 4 || brand.level >= 5));
-        let disguise = |((brand, swaps), number): ((&Brand, &[(char, &str)]), u64)| {
+        let disguise = |((brand, swaps), number): ((&Brand, Swaps), u64)| {
             let options: Vec<_> = swaps
                 .iter()
                 .flat_map(|&(letter, other)| {

@@ -75,7 +75,7 @@ const STARTS: [usize; 2] = [6, 4];
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Finder {
     filter: Filter,
-    by_start: HashMap<u64, Vec<(Box<[u8]>, u32)>>,
+    by_start: HashMap<u64, Vec<(Vec<u8>, u32)>>,
 }
 
 impl Finder {
@@ -86,7 +86,7 @@ impl Finder {
             let Some(start) = STARTS.iter().find_map(|&length| word.get(..length)) else { continue };
             let key = start.iter().fold(0, |key, &byte| key << 8 | u64::from(byte));
             finder.filter.insert(key);
-            finder.by_start.entry(key).or_default().push((word.into(), number));
+            finder.by_start.entry(key).or_default().push((word, number));
         }
         finder
     }

@@ -25,9 +25,6 @@ impl Status {
 
 impl Progress for Status {
     fn stage(&self, stage: &str) {
-        if std::env::var("STAGES").is_ok() {
-            eprintln!("{:?} {stage}", self.0.elapsed());
-        }
         self.0.set_message(printable(stage).into_owned());
     }
 

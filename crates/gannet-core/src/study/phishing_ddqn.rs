@@ -11,7 +11,7 @@ use super::{Study, find_data};
 use crate::{DataOptions, Error, Progress, Result};
 
 const PAPER: &str = include_str!("../../data/phishing-ddqn.txt");
-const PAPER_RECURRENT_EPOCHS: usize = 20;
+const PAPER_RECURRENT_EPOCHS: f64 = 20.0;
 const QUICK_ROWS: usize = 1000;
 
 /// How to run the study.
@@ -22,7 +22,7 @@ pub struct DdqnOptions {
     /// A small sample and short training, to see that everything runs.
     pub is_quick: bool,
     /// Epochs for `lstm` and `bilstm`, in place of the paper's 20.
-    pub recurrent_epochs: Option<usize>,
+    pub recurrent_epochs: Option<f64>,
 }
 
 /// The paper's tables beside ours.

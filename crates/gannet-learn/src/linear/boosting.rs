@@ -27,8 +27,8 @@ impl LinearBoosting {
 
     pub fn fit(&self, Task { data, weights, .. }: Task) -> Linear {
         let encoder = Encoder::fit(data, weights, Scaling::Standard);
-        let mut columns = Matrix::from_rows(&encoder.encode(&data.features, 0..data.rows()), encoder.width())
-            .into_columns();
+        let mut columns =
+            Matrix::from_rows(&encoder.encode_all(&data.features), encoder.width()).into_columns();
         columns.push(vec![1.0; data.rows()]);
         let (classes, outputs) = (data.classes, data.outputs());
         let mut coefficients = vec![0.0; columns.len() * outputs];

@@ -1,8 +1,6 @@
 //! Columns as learners other than trees need them: numbers on one scale, categories one-hot, and
 //! no missing values.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -75,24 +73,26 @@ impl Encoder {
         })
     }
 
-    /// The encoded `rows`, laid end to end.
-    pub fn encode(&self, features: &Matrix, rows: Range<usize>) -> Vec<f32> {
-        let width = self.width();
-        let mut encoded = vec![0.0; rows.len() * width];
-        let mut offset = 0;
+    /// Encodes the rows from `first` on into `out`, which holds zeros, laying them end to end.
+    pub fn encode(&self, features: &Matrix, first: usize, out: &mut [f32]) {
+        let (width, mut offset) = (self.width(), 0);
         for (code, column) in self.0.iter().zip(features.columns()) {
-            for (row, &value) in encoded.chunks_exact_mut(width).zip(&column[rows.clone()]) {
+            for (row, &value) in out.chunks_exact_mut(width).zip(&column[first..]) {
                 code.write(value, &mut row[offset..]);
             }
             offset += code.width();
         }
-        encoded
     }
 
-    /// Every row encoded, in chunks of `chunk` rows.
-    pub fn encode_chunks(&self, features: &Matrix, chunk: usize) -> Vec<Vec<f32>> {
-        let starts = (0..features.rows()).into_par_iter().step_by(chunk);
-        starts.map(|start| self.encode(features, start..features.rows().min(start + chunk))).collect()
+    /// Every row encoded, laid end to end.
+    pub fn encode_all(&self, features: &Matrix) -> Vec<f32> {
+        const CHUNK: usize = 256;
+        let mut encoded = vec![0.0; features.rows() * self.width()];
+        encoded
+            .par_chunks_mut(CHUNK * self.width())
+            .enumerate()
+            .for_each(|(chunk, out)| self.encode(features, chunk * CHUNK, out));
+        encoded
     }
 
     pub fn validate(&self, width: usize) -> Result<()> {
@@ -110,20 +110,21 @@ impl Encoder {
 impl Code {
     fn number(values: impl Iterator<Item = f32>, scaling: Scaling) -> Self {
         let log = scaling == Scaling::Log;
-        let (mut count, mut mean, mut squares, mut flag_missing) = (0.0, 0.0, 0.0, false);
-        let (mut low, mut high) = (f64::MAX, f64::MIN);
+        let (mut count, mut sum, mut sum_of_squares, mut flag_missing) = (0.0, 0.0, 0.0, false);
+        let (mut first, mut low, mut high) = (None, f64::MAX, f64::MIN);
         for value in values {
             if !value.is_finite() {
                 flag_missing = true;
                 continue;
             }
             let value = f64::from(if log { signed_log(value) } else { value });
-            count += 1.0;
-            let offset = value - mean;
-            mean += offset / count;
-            squares += offset * (value - mean);
-            (low, high) = (low.min(value), high.max(value));
+            // Sums around one of the values keep their precision.
+            let offset = value - *first.get_or_insert(value);
+            (count, sum, sum_of_squares) = (count + 1.0, sum + offset, sum_of_squares + offset * offset);
+            (low, high) = (if value < low { value } else { low }, if value > high { value } else { high });
         }
+        let (mean, squares) =
+            (first.map_or(0.0, |first| first + sum / count), sum_of_squares - sum * sum / count);
         let (center, spread) = match scaling {
             Scaling::None => (0.0, 1.0),
             Scaling::MinMax if count > 0.0 => (low, high - low),

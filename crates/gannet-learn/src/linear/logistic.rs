@@ -44,7 +44,7 @@ impl Logistic {
         let encoder = Encoder::fit(data, weights, self.scaling);
         let start = vec![0.0; (encoder.width() + 1) * data.outputs()];
         let loss = Loss {
-            chunks: encoder.encode_chunks(&data.features, CHUNK),
+            encoded: encoder.encode_all(&data.features),
             width: encoder.width(),
             total_weight: data.class_totals(weights).iter().sum(),
             l2: self.l2,
@@ -67,7 +67,7 @@ impl Logistic {
 struct Loss<'a> {
     data: &'a Dataset,
     weights: &'a [f32],
-    chunks: Vec<Vec<f32>>,
+    encoded: Vec<f32>,
     width: usize,
     total_weight: f64,
     l2: f64,
@@ -83,7 +83,7 @@ impl Loss<'_> {
         {
             return (*cost, gradient.clone());
         }
-        let parts: Vec<_> = (0..self.chunks.len())
+        let parts: Vec<_> = (0..self.data.rows().div_ceil(CHUNK))
             .into_par_iter()
             .map(|chunk| {
                 vectorized(
@@ -116,7 +116,9 @@ impl Loss<'_> {
         let (mut cost, mut gradient) = (0.0, vec![0.0; point.len()]);
         let mut scores = vec![0.0; self.data.classes];
         let mut row = vec![1.0; self.width + 1];
-        for (encoded, index) in self.chunks[chunk].chunks(self.width).zip(chunk * CHUNK..) {
+        for (encoded, index) in
+            self.encoded[chunk * CHUNK * self.width..].chunks(self.width).take(CHUNK).zip(chunk * CHUNK..)
+        {
             let (label, weight) = (self.data.labels[index] as usize, f64::from(self.weights[index]));
             row.iter_mut().zip(encoded).for_each(|(wide, &value)| *wide = value.into());
             scores[0] = 0.0;

@@ -36,10 +36,9 @@ impl Linear {
         let (width, outputs) = (self.encoder.width(), self.outputs());
         let mut margins = vec![0.0; features.rows() * outputs];
         margins.par_chunks_mut(CHUNK * outputs).enumerate().for_each(|(chunk, margins)| {
-            let rows = chunk * CHUNK..chunk * CHUNK + margins.len() / outputs;
-            for (row, margins) in
-                self.encoder.encode(features, rows).chunks(width).zip(margins.chunks_mut(outputs))
-            {
+            let mut encoded = vec![0.0; margins.len() / outputs * width];
+            self.encoder.encode(features, chunk * CHUNK, &mut encoded);
+            for (row, margins) in encoded.chunks(width).zip(margins.chunks_mut(outputs)) {
                 for (margin, weights) in margins.iter_mut().zip(self.weights.chunks(width + 1)) {
                     *margin = weights[width] + row.iter().zip(weights).map(|(x, w)| x * w).sum::<f32>();
                 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::kernels::{LANES, Lanes, flat, flat_mut, tanh};
+use super::kernels::{LANES, Lanes, dot, flat, flat_mut, tanh};
 use super::layer::{Backward, Forward, padded};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -56,6 +56,7 @@ impl Convolution {
     #[inline(always)]
     pub fn backward(self, Backward { x, y, dy, gradient, .. }: Backward) {
         let (weights, biases) = flat_mut(gradient).split_at_mut(self.filters * self.width);
+        let ones = vec![Lanes::splat(1.0); self.places()];
         let (outputs, places) = (padded(self.outputs()), self.places());
         for ((x, y), dy) in
             x.chunks_exact(padded(self.length)).zip(y.chunks_exact(outputs)).zip(dy.chunks_exact_mut(outputs))
@@ -64,18 +65,12 @@ impl Convolution {
                 weights.chunks_exact_mut(self.width).zip(biases.iter_mut()).enumerate()
             {
                 let (y, dy) = (&y[filter * places..][..places], &mut dy[filter * places..][..places]);
-                let mut total = Lanes::default();
-                for (dy, y) in dy.iter_mut().zip(y) {
-                    *dy = Lanes::each(|lane| dy.0[lane] * (1.0 - y.0[lane] * y.0[lane]));
-                    total = Lanes::each(|lane| total.0[lane] + dy.0[lane]);
+                for (dy, y) in flat_mut(dy).iter_mut().zip(flat(y)) {
+                    *dy *= 1.0 - y * y;
                 }
-                *bias += total.sum();
+                *bias += dot(dy, &ones);
                 for (offset, weight) in weights.iter_mut().enumerate() {
-                    let mut total = Lanes::default();
-                    for (dy, x) in dy.iter().zip(&x[offset..]) {
-                        total = Lanes::each(|lane| total.0[lane] + dy.0[lane] * x.0[lane]);
-                    }
-                    *weight += total.sum();
+                    *weight += dot(dy, &x[offset..]);
                 }
             }
         }

@@ -46,10 +46,11 @@ impl Dense {
             for (y, &bias) in y.iter_mut().zip(flat(bias)) {
                 *y = Lanes::splat(bias);
             }
-            multiply(weights, self.rows(), x, &mut y[..self.rows()]);
+            multiply(weights, x, &mut y[..self.rows()], self.outputs);
             if self.relu {
+                // Arithmetic, because a choice compiles to masked stores, which are slow.
                 for y in flat_mut(y) {
-                    *y = if *y < 0.0 { 0.0 } else { *y };
+                    *y = (*y + y.abs()) * 0.5;
                 }
             }
         }
@@ -60,7 +61,7 @@ impl Dense {
         let (inputs, outputs) = (padded(self.inputs), padded(self.outputs));
         if self.relu {
             for (dy, &y) in flat_mut(dy).iter_mut().zip(flat(y)) {
-                *dy = if y > 0.0 { *dy } else { 0.0 };
+                *dy = *dy * f32::from(y > 0.0) + 0.0;
             }
         }
         for (dx, dy) in dx.unwrap_or_default().chunks_exact_mut(inputs).zip(dy.chunks_exact(outputs)) {

@@ -3,6 +3,8 @@
 //! A weight matrix is stored in strips of sixteen inputs: strip after strip, and within a strip one
 //! [`Lanes`] for each output. Both products, and the weight gradient, then read memory in order.
 
+use std::cell::RefCell;
+
 use bytemuck::{Pod, Zeroable};
 use pulp::{Simd, WithSimd};
 use serde::{Deserialize, Serialize};
@@ -51,102 +53,212 @@ impl Lanes {
     }
 }
 
-/// Adds `weights` times `x` to `y`, where `weights` has a strip of `y.len()` outputs every `stride`.
-pub(super) fn multiply(weights: &[Lanes], stride: usize, x: &[Lanes], y: &mut [Lanes]) {
-    ARCH.dispatch(Product { weights, stride, x, y, is_transposed: false });
+/// Adds `weights` times `x` to the first `outputs` of `y`, where `weights` has a strip for each
+/// sixteen of `x`, with all of `y` in each.
+pub(super) fn multiply(weights: &[Lanes], x: &[Lanes], y: &mut [Lanes], outputs: usize) {
+    let stride = y.len() * LANES;
+    let (input_start, group_start) = (move |input| input / LANES * stride + input % LANES, |row| row * LANES);
+    LIVE.with_borrow_mut(|live| {
+        ARCH.dispatch(Product::<LANES, _, _> {
+            weights: flat(weights),
+            x,
+            y,
+            adds: true,
+            outputs,
+            live,
+            input_start,
+            group_start,
+        })
+    });
 }
 
 /// Sets `dx` to the transpose of `weights` times `dy`.
 pub(super) fn multiply_transposed(weights: &[Lanes], dy: &[Lanes], dx: &mut [Lanes]) {
-    ARCH.dispatch(Product { weights, stride: dy.len(), x: dy, y: dx, is_transposed: true });
+    let (stride, outputs) = (dy.len() * LANES, dx.len());
+    let (input_start, group_start) = (|input| input * LANES, move |row| row / LANES * stride + row % LANES);
+
+    LIVE.with_borrow_mut(|live| {
+        ARCH.dispatch(Product::<1, _, _> {
+            weights: flat(weights),
+            x: dy,
+            y: dx,
+            adds: false,
+            outputs,
+            live,
+            input_start,
+            group_start,
+        })
+    });
+}
+
+/// The sum of all products of `a` and `b`, lane by lane.
+pub(super) fn dot(a: &[Lanes], b: &[Lanes]) -> f32 {
+    struct Dot<'a>(&'a [Lanes], &'a [Lanes]);
+    impl WithSimd for Dot<'_> {
+        type Output = f32;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> f32 {
+            let mut sums = [simd.splat_f32s(0.0); 2];
+            for (&a, &b) in S::as_simd_f32s(flat(self.0)).0.iter().zip(S::as_simd_f32s(flat(self.1)).0) {
+                sums = [sums[1], simd.add_f32s(sums[0], simd.mul_f32s(a, b))];
+            }
+            simd.reduce_sum_f32s(simd.add_f32s(sums[0], sums[1]))
+        }
+    }
+    ARCH.dispatch(Dot(a, b))
 }
 
 /// Adds each tile's `dy` times the transpose of its `x` to `gradient`, which has `rows` outputs.
 /// Tiles lie every `x_stride` in `x` and every `dy_stride` in `dy`.
 pub(super) fn add_outer_products(
     tiles: usize,
-    (x, x_stride): (&[Lanes], usize),
-    (dy, dy_stride): (&[Lanes], usize),
+    x: (&[Lanes], usize),
+    dy: (&[Lanes], usize),
     gradient: &mut [Lanes],
     rows: usize,
 ) {
-    const MOST_TILES: usize = 16;
-    let mut transposed = [Lanes::default(); MOST_TILES * LANES];
-    for first in (0..tiles).step_by(MOST_TILES) {
-        let transposed = &mut transposed[..(tiles - first).min(MOST_TILES) * LANES];
-        for (strip, gradient) in gradient.chunks_exact_mut(rows).enumerate() {
-            for (square, tile) in transposed.as_chunks_mut::<LANES>().0.iter_mut().zip(first..) {
-                transpose(&x[tile * x_stride + strip * LANES..].as_chunks().0[0], square);
-            }
-            multiply(&dy[first * dy_stride..], dy_stride, transposed, gradient);
-        }
-    }
+    ARCH.dispatch(OuterProducts { tiles, x, dy, gradient, rows });
 }
 
-pub(super) fn transpose(square: &[Lanes; LANES], out: &mut [Lanes; LANES]) {
-    for (row, lanes) in square.iter().enumerate() {
-        for (out, &value) in out.iter_mut().zip(&lanes.0) {
-            out.0[row] = value;
-        }
-    }
+thread_local!(static LIVE: RefCell<Vec<[u32; 2]>> = RefCell::default());
+
+#[inline(always)]
+fn is_live(lanes: &Lanes) -> bool {
+    lanes.0.iter().fold(0, |bits, value| bits | value.to_bits()) != 0
 }
 
-struct Product<'a> {
-    weights: &'a [Lanes],
-    stride: usize,
+/// Runs a kernel on as many rows at once as keeps both multiply-add units busy.
+macro_rules! with_rows {
+    ($kernel:expr, $simd:ident: $S:ty) => {
+        match <$S>::F32_LANES {
+            16 => $kernel.run::<$S, 8>($simd),
+            8 => $kernel.run::<$S, 4>($simd),
+            _ => $kernel.run::<$S, 2>($simd),
+        }
+    };
+}
+
+/// An input's weights for neighbouring outputs lie `STEP` apart.
+struct Product<'a, const STEP: usize, I, G> {
+    weights: &'a [f32],
     x: &'a [Lanes],
     y: &'a mut [Lanes],
-    is_transposed: bool,
+    /// Whether the product adds to `y`, or replaces it.
+    adds: bool,
+    outputs: usize,
+    /// Room for each input's number and where its weights start.
+    live: &'a mut Vec<[u32; 2]>,
+    input_start: I,
+    group_start: G,
 }
 
-impl WithSimd for Product<'_> {
+impl<const STEP: usize, I: Fn(usize) -> usize, G: Fn(usize) -> usize> WithSimd for Product<'_, STEP, I, G> {
     type Output = ();
 
-    // Eight or more sums must be in flight to keep both multiply-add units busy.
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        match (S::F32_LANES, self.is_transposed) {
-            (16, false) => self.plain::<S, 8>(simd),
-            (16, true) => self.transposed::<S, 8>(simd),
-            (8, false) => self.plain::<S, 4>(simd),
-            (8, true) => self.transposed::<S, 4>(simd),
-            (_, false) => self.plain::<S, 2>(simd),
-            (_, true) => self.transposed::<S, 2>(simd),
+        with_rows!(self, simd: S);
+    }
+}
+
+impl<const STEP: usize, I: Fn(usize) -> usize, G: Fn(usize) -> usize> Product<'_, STEP, I, G> {
+    #[inline(always)]
+    fn run<S: Simd, const ROWS: usize>(self, simd: S) {
+        // Many ReLU units are off for a whole tile, and skipping them changes no sum.
+        self.live.resize(self.live.len().max(self.x.len()), [0; 2]);
+        let (live, mut count) = (&mut self.live[..], 0);
+        for (input, lanes) in self.x.iter().enumerate() {
+            live[count] = [input as u32, (self.input_start)(input) as u32];
+            count += usize::from(is_live(lanes));
+        }
+        for (group, y) in
+            self.y.as_chunks_mut::<ROWS>().0.iter_mut().take(self.outputs.div_ceil(ROWS)).enumerate()
+        {
+            let mut sums = if self.adds { *y } else { [Lanes::default(); ROWS] };
+            let weights = &self.weights[(self.group_start)(group * ROWS)..];
+            for &[input, start] in &live[..count] {
+                let (x, weights) = (
+                    &self.x[input as usize],
+                    &weights[start as usize..start as usize + (ROWS - 1) * STEP + 1],
+                );
+                for row in 0..ROWS {
+                    add_scaled(simd, &mut sums[row], weights[row * STEP], x);
+                }
+            }
+            *y = sums;
         }
     }
 }
 
-impl Product<'_> {
+struct OuterProducts<'a> {
+    tiles: usize,
+    x: (&'a [Lanes], usize),
+    dy: (&'a [Lanes], usize),
+    gradient: &'a mut [Lanes],
+    rows: usize,
+}
+
+impl WithSimd for OuterProducts<'_> {
+    type Output = ();
+
     #[inline(always)]
-    fn plain<S: Simd, const ROWS: usize>(self, simd: S) {
-        for (group, y) in self.y.as_chunks_mut::<ROWS>().0.iter_mut().enumerate() {
-            let mut sums = *y;
-            for (strip, x) in self.x.as_chunks::<LANES>().0.iter().enumerate() {
-                let weights: &[Lanes; ROWS] =
-                    &self.weights[strip * self.stride + group * ROWS..].as_chunks().0[0];
-                for (input, x) in x.iter().enumerate() {
+    fn with_simd<S: Simd>(self, simd: S) {
+        with_rows!(self, simd: S);
+    }
+}
+
+impl OuterProducts<'_> {
+    #[inline(always)]
+    fn run<S: Simd, const ROWS: usize>(self, simd: S) {
+        const TOGETHER: usize = 8;
+        let Self { tiles, x: (x, x_stride), dy: (dy, dy_stride), gradient, rows } = self;
+        let mut transposed = [[Lanes::default(); LANES]; TOGETHER];
+        for first in (0..tiles).step_by(TOGETHER) {
+            let tiles = first..tiles.min(first + TOGETHER);
+            // Outputs that are zero throughout only fill up the last group.
+            let (mut live, idle): (Vec<usize>, Vec<usize>) =
+                (0..rows).partition(|row| tiles.clone().any(|tile| is_live(&dy[tile * dy_stride + row])));
+            live.extend(&idle[..live.len().next_multiple_of(ROWS) - live.len()]);
+            for (strip, gradient) in gradient.chunks_exact_mut(rows).enumerate() {
+                for (square, tile) in transposed.iter_mut().zip(tiles.clone()) {
+                    transpose(&x[tile * x_stride + strip * LANES..].as_chunks().0[0], square);
+                }
+                for group in live.as_chunks::<ROWS>().0 {
+                    let mut sums: [Lanes; ROWS] = std::array::from_fn(|row| gradient[group[row]]);
+                    for (square, tile) in transposed.iter().zip(tiles.clone()) {
+                        let slopes: [&Lanes; ROWS] =
+                            std::array::from_fn(|row| &dy[tile * dy_stride + group[row]]);
+                        for (lane, x) in square.iter().enumerate() {
+                            for row in 0..ROWS {
+                                add_scaled(simd, &mut sums[row], slopes[row].0[lane], x);
+                            }
+                        }
+                    }
                     for row in 0..ROWS {
-                        add_scaled(simd, &mut sums[row], weights[row].0[input], x);
+                        gradient[group[row]] = sums[row];
                     }
                 }
             }
-            *y = sums;
         }
     }
+}
 
+/// Four rounds of interleaving rows, which compile to vector shuffles.
+#[inline(always)]
+fn transpose(square: &[Lanes; LANES], out: &mut [Lanes; LANES]) {
     #[inline(always)]
-    fn transposed<S: Simd, const ROWS: usize>(self, simd: S) {
-        for (group, y) in self.y.as_chunks_mut::<ROWS>().0.iter_mut().enumerate() {
-            let (strip, part) = (group / (LANES / ROWS), group % (LANES / ROWS));
-            let mut sums = [Lanes::default(); ROWS];
-            for (weights, x) in self.weights[strip * self.stride..][..self.stride].iter().zip(self.x) {
-                for row in 0..ROWS {
-                    add_scaled(simd, &mut sums[row], weights.0[part * ROWS + row], x);
-                }
-            }
-            *y = sums;
+    fn interleave(from: &[Lanes; LANES], to: &mut [Lanes; LANES]) {
+        let (upper, lower) = flat(from).split_at(LANES * LANES / 2);
+        for ((pair, &upper), &lower) in flat_mut(to).as_chunks_mut().0.iter_mut().zip(upper).zip(lower) {
+            *pair = [upper, lower];
         }
     }
+    let mut between = [Lanes::default(); LANES];
+    interleave(square, &mut between);
+    interleave(&between, out);
+    interleave(out, &mut between);
+    interleave(&between, out);
 }
 
 #[inline(always)]
@@ -157,8 +269,29 @@ fn add_scaled<S: Simd>(simd: S, sum: &mut Lanes, factor: f32, x: &Lanes) {
     }
 }
 
-/// The hyperbolic tangent, to about a millionth.
+/// The hyperbolic tangent, from nine terms of Lambert's continued fraction. It is within 1e-5, and
+/// far closer for small values.
 #[inline(always)]
 pub(super) fn tanh(x: f32) -> f32 {
-    2.0 * crate::simd::sigmoid(2.0 * x) - 1.0
+    let x = x.clamp(-6.29, 6.29);
+    let square = x * x;
+    let above = 34_459_425.0 + square * (4_729_725.0 + square * (135_135.0 + square * (990.0 + square)));
+    let below =
+        34_459_425.0 + square * (16_216_200.0 + square * (945_945.0 + square * (13_860.0 + square * 45.0)));
+    x * above / below
+}
+
+#[inline(always)]
+pub(super) fn sigmoid(x: f32) -> f32 {
+    0.5 + 0.5 * tanh(0.5 * x)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn tanh_is_close_and_within_bounds() {
+        for x in (-2000..2000).map(|step| step as f32 / 100.0) {
+            assert!((super::tanh(x) - x.tanh()).abs() < 1e-5 && super::tanh(x).abs() <= 1.0, "{x}");
+        }
+    }
 }

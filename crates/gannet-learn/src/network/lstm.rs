@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::dense::weight_positions;
-use super::kernels::{LANES, Lanes, add_outer_products, flat, flat_mut, multiply, multiply_transposed, tanh};
+use super::kernels::{
+    LANES, Lanes, add_outer_products, flat, flat_mut, multiply, multiply_transposed, sigmoid, tanh,
+};
 use super::layer::{Backward, Forward, padded};
-use crate::simd::sigmoid;
 
 /// Steps whose weight gradients are summed in one product, while they are still in cache.
 const STEPS_TOGETHER: usize = 4;
@@ -103,7 +104,7 @@ impl Lstm {
                 for ((gate, weight), bias) in now.iter_mut().zip(input_weights).zip(biases) {
                     *gate = Lanes::each(|lane| bias + weight * input.0[lane]);
                 }
-                multiply(recurrent, self.gates(), &before[6 * units..], &mut now[..self.gates()]);
+                multiply(recurrent, &before[6 * units..], &mut now[..self.gates()], self.gates());
                 advance(parts(now, units), flat(&before[4 * units..5 * units]));
                 spare = Some(std::mem::replace(&mut before, now));
             }

@@ -1,8 +1,8 @@
 //! The one network stack.
 //!
 //! Rows travel in tiles of sixteen, one row to a vector lane. A tile is already the packed operand
-//! that a matrix kernel wants, gates and activations are plain lane-wise loops, and nothing is
-//! packed, transposed or allocated on the way forward.
+//! that a matrix kernel wants, gates and activations are plain lane-wise loops, and weights are
+//! never packed or transposed.
 
 mod convolution;
 mod dense;

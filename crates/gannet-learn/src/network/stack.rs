@@ -16,7 +16,7 @@ use crate::simd::prefetch;
 use crate::{Error, Matrix, Result};
 
 /// Lanes of activations that one pass should stay within, to fit a core's cache.
-const PASS_FOOTPRINT: usize = 1 << 14;
+const PASS_FOOTPRINT: usize = 9000;
 const MOST_PARAMETERS: usize = 1 << 28;
 
 /// Encoded rows, laid end to end.
@@ -27,7 +27,7 @@ pub(crate) struct Inputs {
 
 impl Inputs {
     pub fn new(encoder: &Encoder, features: &Matrix) -> Self {
-        Self { values: encoder.encode_chunks(features, 2048).concat(), width: encoder.width() }
+        Self { values: encoder.encode_all(features), width: encoder.width() }
     }
 
     /// Lays `rows` out in tiles. Lanes without a row are zero.
@@ -202,7 +202,7 @@ impl Stack {
                 let [dx, dy] = slopes
                     .get_disjoint_mut([index, index + 1])
                     .expect("there is a buffer on each side of a layer");
-                gradient[own.clone()].fill(Lanes::default());
+                flat_mut(&mut gradient[own.clone()]).fill(0.0);
                 layer.backward(Backward {
                     parameters: &self.parameters[own.clone()],
                     x: &values[index],

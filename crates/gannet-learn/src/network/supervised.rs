@@ -26,7 +26,8 @@ pub(crate) struct Supervised {
     filter_width: usize,
     hidden: Vec<usize>,
     dropout: f32,
-    epochs: usize,
+    /// The last may be a part of one.
+    epochs: f64,
     batch: usize,
     validation: f64,
     patience: usize,
@@ -62,7 +63,7 @@ impl Supervised {
                 if is_paper || architecture != Mlp { 0.0 } else { 0.2 },
                 0.0..=0.95,
             )?,
-            epochs: settings.number("epochs", epochs, 1..=100_000)?,
+            epochs: settings.number("epochs", epochs as f64, 0.001..=1e6)?,
             batch: settings.number("batch", batch, 1..=1 << 20)?,
             validation: settings.number("validation", if is_paper { 0.0 } else { 0.1 }, 0.0..=0.5)?,
             patience: settings.number("patience", epochs / 2, 0..=100_000)?,
@@ -116,11 +117,12 @@ impl Supervised {
         };
 
         let (mut trainer, mut snapshot) = (Trainer::new(stack, self.optimizing, seed), Snapshot::default());
-        for epoch in 0..self.epochs {
-            let order = crate::dataset::pick(&rows, &permutation(rows.len(), mix(seed, epoch as u64)));
+        for epoch in 0..self.epochs.ceil() as usize {
+            let mut order = crate::dataset::pick(&rows, &permutation(rows.len(), mix(seed, epoch as u64)));
+            let all = order.len();
+            order.truncate(((self.epochs - epoch as f64) * all as f64).ceil() as usize);
             for (index, rows) in order.chunks(batch).enumerate() {
-                let progress =
-                    (epoch as f32 + (index * batch) as f32 / order.len() as f32) / self.epochs as f32;
+                let progress = (epoch as f32 + (index * batch) as f32 / all as f32) / self.epochs as f32;
                 let target = |row: &u32| {
                     (data.labels[*row as usize], weights[*row as usize] / mean_weight / rows.len() as f32)
                 };

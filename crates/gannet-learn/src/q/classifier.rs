@@ -44,7 +44,7 @@ impl QLearning {
         let optimizing = if is_paper {
             Optimizing::adam(2.5e-4)
         } else {
-            Optimizing { anneal: true, ..Optimizing::adam(1e-3) }
+            Optimizing { anneal: true, weight_decay: 0.3, ..Optimizing::adam(1e-3) }
         };
         Ok(Self {
             is_double,

@@ -10,7 +10,7 @@ use crate::neighbours::Points;
 pub(super) fn points(data: &Dataset) -> Points {
     let weights = vec![1.0; data.rows()];
     let encoder = Encoder::fit(data, &weights, Scaling::None);
-    let (width, mut values) = (encoder.width(), encoder.encode_chunks(&data.features, 2048).concat());
+    let (width, mut values) = (encoder.width(), encoder.encode_all(&data.features));
     let indicators = encoder.indicators();
     if indicators.contains(&true) {
         let mut spreads: Vec<f32> = Encoder::fit(data, &weights, Scaling::Standard).spreads().collect();

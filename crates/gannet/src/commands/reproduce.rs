@@ -21,7 +21,7 @@ pub struct Reproduce {
     quick: bool,
     /// For phishing-ddqn: epochs for lstm and bilstm [default: the paper's 20]
     #[arg(long, value_name = "N")]
-    recurrent_epochs: Option<usize>,
+    recurrent_epochs: Option<f64>,
     /// For phishing-ddqn: the record of finished runs, from which an interrupted study resumes
     #[arg(long, value_name = "FILE", default_value = "phishing-ddqn-runs.json")]
     state: PathBuf,
