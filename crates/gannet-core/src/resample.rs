@@ -81,7 +81,7 @@ impl ResampledTable {
             match (made, categories, batch.value(origin - first, column)) {
                 (Some(code), Some(categories), _) if !code.is_nan() => {
                     let (own, made) = (batch.text(origin - first, column), &categories[code as usize]);
-                    write(Cell::Text(if own.to_lowercase() == made.to_lowercase() { &own } else { made }))
+                    write(Cell::Text(if gannet_io::folded(&own) == *made { &own } else { made }))
                 }
                 (Some(value), ..) => write(Cell::Feature(value)),
                 (None, None, Value::Number(number)) if feature.is_some() => write(Cell::Number(number)),

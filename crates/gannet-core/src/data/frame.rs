@@ -210,6 +210,11 @@ impl Plan<'_> {
             lines: Vec::new(),
             files: Vec::new(),
         };
+        for name in &frame.roles.unused {
+            progress.note(&format!(
+                "ignored the column `{name}` (--schema table learns from columns, not from raw URLs)"
+            ));
+        }
         let mut spellings = Dictionary::default();
         for table in [Ok(self.first)].into_iter().chain(self.other_files.iter().map(|file| Table::open(file)))
         {
@@ -230,6 +235,9 @@ impl Plan<'_> {
         }
         let (classes, class_of) = Classes::new(&spellings.texts, &frame.label_column, self.options, binary)
             .map_err(|cause| Error::in_file(&frame.files[0].0, cause))?;
+        if self.options.positive.is_empty() && spellings.texts.len() > 2 {
+            progress.note(&format!("the labels read as threats are {}", classes.threat_labels()));
+        }
         frame.labels.iter_mut().for_each(|label| *label = class_of[*label as usize]);
         Ok(Frame { classes, ..frame })
     }

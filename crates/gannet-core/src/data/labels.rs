@@ -1,9 +1,10 @@
 //! Labels as people write them. Where the threat is not plain from the words, the user is asked.
 
 use foldhash::HashMap;
+use gannet_io::plain_name;
 use serde::{Deserialize, Serialize};
 
-use super::{DataOptions, plain_name};
+use super::DataOptions;
 use crate::error::excerpt;
 
 const BENIGN: &[&str] = &[
@@ -81,6 +82,16 @@ fn meaning(label: &str, column: &str) -> Option<bool> {
         .map(|(_, is_threat)| is_threat)
 }
 
+/// Whether a label that is no known word can be taken for the name of an attack. One that holds a
+/// word for benign is more likely that word, mangled.
+fn may_name_attack(label: &str) -> bool {
+    const UNDECIDED: &[&str] = &["unknown", "background", "unlabeled", "unlabelled", "suspicious", "other"];
+    let letters: String = label.chars().filter(char::is_ascii_alphabetic).collect();
+    let is_mangled = ["benign", "legit", "normal"].iter().any(|word| letters.contains(word))
+        || BENIGN.contains(&letters.as_str());
+    !letters.is_empty() && !is_mangled && !UNDECIDED.contains(&label)
+}
+
 pub(super) fn is_known_label(label: &str) -> bool {
     meaning(&plain(label), "").is_some()
 }
@@ -105,6 +116,17 @@ impl Classes {
             .zip(&self.is_threat)
             .filter(|&(_, &is_threat)| is_threat)
             .map(|(name, _)| name.as_str())
+    }
+
+    /// The labels of training that were read as threats, for a message.
+    pub fn threat_labels(&self) -> String {
+        let threats: Vec<&str> = self
+            .labels
+            .iter()
+            .filter(|(_, class)| self.is_threat[*class as usize])
+            .map(|(label, _)| label.as_str())
+            .collect();
+        listing(threats.into_iter())
     }
 
     pub fn is_sound(&self) -> bool {
@@ -179,12 +201,11 @@ fn threats(labels: &[(String, &str)], column: &str, positive: &[String]) -> Resu
         let meanings: Vec<Option<bool>> = labels.iter().map(|(label, _)| meaning(label, column)).collect();
         // A word for benign makes all other classes threats. A 0 does so only beside a 1.
         let names_benign = labels.iter().any(|(label, _)| BENIGN.contains(&label.as_str()));
-        let undecided = ["unknown", "background", "unlabeled", "unlabelled", "suspicious"];
+
         let is_clear = |(meaning, (label, _)): (&Option<bool>, &(String, &str))| {
-            meaning.is_some() || (names_benign && !undecided.contains(&label.as_str()))
+            meaning.is_some() || (names_benign && may_name_attack(label))
         };
-        let names_threat = labels.len() == 2
-            && labels.iter().filter(|(label, _)| THREAT.contains(&label.as_str())).count() == 1;
+        let names_threat = matches!(labels, [(a, _), (b, _)] if THREAT.contains(&a.as_str()) != THREAT.contains(&b.as_str()));
         if !meanings.iter().zip(labels).all(is_clear) && !names_threat {
             return Err("it is unclear which class is the threat: name it with --positive".into());
         }
@@ -236,7 +257,7 @@ impl LabelReader {
             Some(class) => self.classes.is_threat[class as usize],
             // Test sets bring attacks that training never saw.
             None => meaning(&label, &self.column)
-                .or((names_benign && label.parse::<f64>().is_err()).then_some(true))
+                .or((names_benign && may_name_attack(&label)).then_some(true))
                 .ok_or_else(|| {
                     format!(
                         "it is unclear whether the label `{}` is a threat: name the threats with --positive",

@@ -8,7 +8,7 @@ mod roles;
 pub(crate) use dates::day_number;
 pub(crate) use frame::{Column, Dictionary, Frame};
 pub(crate) use labels::{Classes, LabelReader};
-pub(crate) use roles::{find_label, find_url, plain_name};
+pub(crate) use roles::{find_label, find_url};
 
 /// What a model's features are made from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

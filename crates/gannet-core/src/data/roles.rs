@@ -1,6 +1,6 @@
 //! Telling what each column of a labelled table is for.
 
-use gannet_io::{Result, Table};
+use gannet_io::{Result, Table, plain_name};
 use gannet_url::Url;
 
 use super::labels::is_known_label;
@@ -35,11 +35,6 @@ const DATE_WORDS: &[&str] =
     &["date", "time", "timestamp", "datetime", "dateadded", "ts", "seen", "day", "month", "year"];
 const SOURCE_WORDS: &[&str] = &["source", "feed", "slice", "dataset"];
 const ID_WORDS: &[&str] = &["id", "index", "unnamed", "uuid", "split", "row"];
-
-/// A name in lower case, with `_` between its words.
-pub(crate) fn plain_name(name: &str) -> String {
-    name.trim().to_lowercase().replace([' ', '-'], "_")
-}
 
 fn has_word(name: &str, words: &[&str]) -> bool {
     plain_name(name).split(['_', ':', '.']).any(|word| words.contains(&word))
@@ -81,7 +76,9 @@ pub(crate) fn find_label(table: &Table, options: &DataOptions, of_model: Option<
         .find(|&column| !is_dropped(column));
     let last = table.columns().len().checked_sub(1);
     let by_content = match find_url(table) {
-        Some(url) if last == Some(1) => Some(1 - url),
+        Some(url) if last == Some(1) => {
+            Some(1 - url).filter(|&other| !has_word(&table.columns()[other], DATE_WORDS))
+        }
         _ => last.filter(|&last| !table.has_header() && holds_mostly(table, last, is_known_label)),
     };
     named.or(by_content).ok_or_else(|| {
@@ -102,6 +99,8 @@ pub(crate) struct Roles {
     pub features: Vec<usize>,
     pub categorical: Vec<usize>,
     pub kept: Vec<usize>,
+    /// Columns beside raw URLs that nothing reads.
+    pub unused: Vec<String>,
 }
 
 impl Roles {
@@ -128,8 +127,17 @@ impl Roles {
                 || is_index
                 || [DATE_WORDS, SOURCE_WORDS, ID_WORDS].iter().any(|words| has_word(name(column), words))
         };
-        let holds_only_urls =
-            url.is_some() && features.iter().all(|&column| Some(column) == url || is_bookkeeping(column));
+        // A note or two beside the URLs does not make a table of features.
+        let others: Vec<usize> = features
+            .iter()
+            .copied()
+            .filter(|&column| Some(column) != url && !is_bookkeeping(column))
+            .collect();
+        let is_note = |&column: &usize| {
+            !holds_mostly(table, column, |cell| cell.replace(',', ".").parse::<f64>().is_ok())
+        };
+        let is_plainly_urls = url.is_some_and(|url| others.is_empty() || plain_name(name(url)) == "url");
+        let holds_only_urls = is_plainly_urls && others.len() <= 2 && others.iter().all(is_note);
         let schema = options.schema.unwrap_or(if holds_only_urls { Schema::Url } else { Schema::Table });
         let mut roles = Self {
             schema,
@@ -137,6 +145,7 @@ impl Roles {
             weight,
             group,
             url,
+            unused: Vec::new(),
             date: None,
             source: None,
             categorical: all(&options.categorical)?,
@@ -154,6 +163,7 @@ impl Roles {
             };
             (roles.date, roles.source) = (named(DATE_WORDS), named(SOURCE_WORDS));
             roles.features.clear();
+            roles.unused = others.iter().map(|&column| name(column).to_owned()).collect();
         }
         Ok(roles)
     }

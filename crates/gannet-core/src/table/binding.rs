@@ -5,7 +5,7 @@ use gannet_io::{Batch, Table, Value};
 use gannet_learn::Matrix;
 
 use super::TableSchema;
-use super::typing::{category, number_category};
+use super::typing::number_category;
 use crate::Result;
 use crate::error::excerpt;
 
@@ -62,7 +62,7 @@ impl Binding {
                         codes.get(&number_category(number as f32)).copied()
                     }
                     (Value::Text(text), Some(codes)) => {
-                        codes.get(text).or_else(|| codes.get(&category(text))).copied()
+                        codes.get(text).or_else(|| codes.get(&gannet_io::folded(text))).copied()
                     }
                     (Value::Text(text), None) => {
                         fault.get_or_insert_with(|| {

@@ -1,9 +1,10 @@
 //! Finding columns that would flatter a model: identifiers, and the label under another name.
 
 use foldhash::HashMap;
+use gannet_io::plain_name;
 
 use super::Feature;
-use crate::data::{Column, day_number, plain_name};
+use crate::data::{Column, day_number};
 
 const IDENTIFIERS: &[&str] = &[
     "id",

@@ -30,13 +30,18 @@ pub(crate) fn prepare(frame: &mut Frame, progress: &dyn Progress) -> Result<(Tab
     let is_kdd = columns.iter().any(|column| column.name == "dst_host_srv_count");
     let is_threat: Vec<bool> =
         frame.labels.iter().map(|&label| frame.classes.is_threat[label as usize]).collect();
+    let url_columns = gannet_url::Vrbancic::names();
     let screen = |column: Column| -> Result<Screened> {
         let is_kept = frame.roles.kept.contains(&column.position);
         if let Some(cause) = screen::unfit(&column, is_kdd).filter(|_| !is_kept) {
             return Ok(Screened::Dropped(column.name, cause));
         }
         let (feature, values) = typing::settle(column, frame)?;
-        if !is_kept && screen::copies_label(&feature, &values, &is_threat) {
+        // What is worked out from a URL cannot be the label, however well it predicts it.
+        if !is_kept
+            && !url_columns.contains(&feature.name)
+            && screen::copies_label(&feature, &values, &is_threat)
+        {
             return Ok(Screened::Dropped(feature.name, "it gives the label away"));
         }
         let accuracy = screen::accuracy_alone(&feature, &values, &is_threat);
@@ -67,7 +72,7 @@ pub(crate) fn prepare(frame: &mut Frame, progress: &dyn Progress) -> Result<(Tab
     }
     let threats = is_threat.iter().filter(|&&is_threat| is_threat).count();
     progress.note(&format!(
-        "using a table's columns:  {} rows, {threats} of them threats, {} features, {} classes in `{}`{}",
+        "using a table's columns: {} rows, {threats} of them threats, {} features, {} classes in `{}`{}",
         frame.rows(),
         features.len(),
         frame.classes.names.len(),

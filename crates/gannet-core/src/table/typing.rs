@@ -5,11 +5,6 @@ use crate::Result;
 use crate::data::{Column, Frame};
 use crate::error::excerpt;
 
-/// The form in which two spellings of a category are equal.
-pub(super) fn category(text: &str) -> String {
-    text.to_lowercase()
-}
-
 /// The category that a number stands for in a column of categories.
 pub(super) fn number_category(number: f32) -> String {
     (number + 0.0).to_string()
@@ -47,7 +42,7 @@ pub(super) fn settle(mut column: Column, frame: &Frame) -> Result<(Feature, Vec<
 
     let mut categories = crate::data::Dictionary::default();
     let of_text: Vec<u32> =
-        column.dictionary.texts.iter().map(|text| categories.code(&category(text))).collect();
+        column.dictionary.texts.iter().map(|text| categories.code(&gannet_io::folded(text))).collect();
     let mut codes: Vec<Option<u32>> = column
         .numbers
         .iter()

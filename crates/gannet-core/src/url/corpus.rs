@@ -1,4 +1,4 @@
-//! Labelled URLs: how much each counts, and which are held back.
+//! Labelled URLs: parsing them, and choosing which are held back.
 
 use foldhash::{HashMap, HashSet};
 use gannet_learn::random::mix;
@@ -24,18 +24,6 @@ pub(super) struct Example<'f> {
     pub row: u32,
     pub source: u32,
 }
-
-/// How rows are weighted.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Weighting {
-    /// Benign rows count as their source's size to the minus this, so small sources are heard.
-    pub source_balance: f32,
-    /// Malicious rows count half for every this many days of age.
-    pub half_life: f32,
-}
-
-/// The least that age can leave of a row's weight.
-const OLDEST_WEIGHT: f32 = 0.1;
 
 /// Parses the URLs. A few that are no URL are passed over; many mean that the file is wrong.
 pub(super) fn examples<'f>(
@@ -102,46 +90,14 @@ pub(super) fn disguised_brands(lexicon: &Lexicon, seed: u64) -> Vec<Example<'sta
     lexicon.disguised_brands(|number| mix(seed, number)).iter().filter_map(example).collect()
 }
 
-fn stratum(example: &Example) -> (u32, bool) {
+pub(super) fn stratum(example: &Example) -> (u32, bool) {
     (example.source, example.is_malicious)
 }
 
-fn stratum_sizes(examples: &[Example]) -> HashMap<(u32, bool), usize> {
+pub(super) fn stratum_sizes(examples: &[Example]) -> HashMap<(u32, bool), usize> {
     let mut sizes = HashMap::default();
     examples.iter().for_each(|example| *sizes.entry(stratum(example)).or_default() += 1);
     sizes
-}
-
-/// Multiplies the weights, keeping each class's total.
-pub(super) fn weigh(examples: &mut [Example], weighting: Weighting) {
-    let sizes = stratum_sizes(examples);
-    let latest =
-        examples.iter().filter(|example| example.is_malicious).map(|example| example.day).max().unwrap_or(0);
-    let (mut before, mut after) = ([0.0; 2], [[0.0; 2]; 2]);
-    for example in examples.iter_mut() {
-        let class = usize::from(example.is_malicious);
-        let aged = |half_life: f32, least: f32| match example.day {
-            0 => 0.5,
-            day => 0.5f32.powf((latest - day) as f32 / half_life).max(least),
-        };
-        let factors = match example.is_malicious {
-            true => [
-                aged(weighting.half_life, OLDEST_WEIGHT),
-                aged(weighting.half_life / 4.0, OLDEST_WEIGHT / 10.0),
-            ],
-            // Below a thousand rows, a smaller source gains nothing more.
-            false => [(sizes[&stratum(example)].max(1000) as f32).powf(-weighting.source_balance); 2],
-        };
-        before[class] += f64::from(example.weight);
-        [example.weight, example.recent_weight] = factors.map(|factor| factor * example.weight);
-        after[class] =
-            [after[class][0] + f64::from(example.weight), after[class][1] + f64::from(example.recent_weight)];
-    }
-    for example in examples {
-        let class = usize::from(example.is_malicious);
-        example.weight *= (before[class] / after[class][0].max(f64::MIN_POSITIVE)) as f32;
-        example.recent_weight *= (before[class] / after[class][1].max(f64::MIN_POSITIVE)) as f32;
-    }
 }
 
 /// The groups to hold back: about `share` of each source and class, the latest to appear first,

@@ -6,6 +6,7 @@ mod gram_table;
 mod lexical;
 mod reasons;
 mod train;
+mod weights;
 
 use std::sync::OnceLock;
 

@@ -14,8 +14,9 @@ use gannet_learn::{Dataset, Explainer, Learner, Matrix, Preset, Settings};
 use gannet_url::{Lexicon, Url};
 use rayon::prelude::*;
 
-use super::corpus::{self, Example, Weighting};
+use super::corpus::{self, Example};
 use super::gram_table::{GramRecipe, GramTable};
+use super::weights::{Weighting, weigh};
 use super::{Featurizer, UrlModel, UrlSchema, builtin_lexicon, feature_names, folds};
 use crate::data::{Classes, Frame, find_url};
 use crate::decision::Calibration;
@@ -25,7 +26,7 @@ use crate::{Detector, Error, Progress, Result, Schema, TrainOptions, Trained};
 
 /// From this many rows on, the learner's defaults are those that measured best on a large corpus.
 const LARGE: usize = 100_000;
-const LARGE_DEFAULTS: &[&str] = &["l2=200", "column_sample=0.5"];
+const LARGE_DEFAULTS: &[&str] = &["trees=400", "leaves=96", "rate=0.08", "l2=200", "column_sample=0.5"];
 /// Most popular origins are also benign rows. Hiding the popularity of this share of domains keeps
 /// it from becoming an allow list.
 pub(super) const POPULARITY_MASK: f64 = 0.3;
@@ -102,10 +103,10 @@ impl Recipe {
             large_learner: Learner::new(options.learner_name(), options.preset, &large)?,
             grams: (schema == Schema::Url).then_some(grams),
             weighting: Weighting {
-                source_balance: settings.number("source_balance", 0.35, 0.0..=1.0)?,
+                source_balance: settings.number("source_balance", 0.15, 0.0..=1.0)?,
                 half_life: settings.number("half_life", 200.0, 1.0..=1e9)?,
             },
-            folds: settings.number("ngram_folds", 3, 2..=20)?,
+            folds: settings.number("ngram_folds", 4, 2..=20)?,
             popularity_mask: settings.number("popularity_mask", POPULARITY_MASK, 0.0..=1.0)?,
             refit: settings.flag("refit", true)?,
             seed: options.data.seed,
@@ -191,7 +192,7 @@ pub(crate) fn train(
     let mut examples = corpus::examples(&frame, &lexicon, progress)?;
     let malicious = examples.iter().filter(|example| example.is_malicious).count();
     progress.note(&format!("training on raw URLs: {} rows, {malicious} of them malicious", examples.len()));
-    corpus::weigh(&mut examples, recipe.weighting);
+    weigh(&mut examples, recipe.weighting, &lexicon);
     let share = options.holdout.unwrap_or(if examples.len() >= 3 * LARGE { 0.1 } else { 0.2 });
     let held_groups = corpus::held_back_groups(&examples, share, recipe.seed);
     let (held, mut fitted): (Vec<&Example>, Vec<&Example>) =

@@ -13,7 +13,7 @@ pub use batch::{Batch, Value};
 
 use crate::error::Fault;
 use crate::source::Content;
-use crate::{Error, Result, Source};
+use crate::{Error, Result, Source, plain_name};
 
 /// A batch closes at whichever of these it reaches first.
 const BATCH_ROWS: usize = 8192;
@@ -74,11 +74,10 @@ impl Table {
 
     /// The position of a column. Letter case and the marks between words count only if they must.
     pub fn position(&self, name: &str) -> Option<usize> {
-        let loose = |name: &str| name.trim().to_lowercase().replace([' ', '-'], "_");
         self.columns().iter().position(|own| own == name).or_else(|| {
-            let wanted = loose(name);
+            let wanted = plain_name(name);
             let mut matches =
-                (0..self.columns().len()).filter(|&column| loose(&self.columns()[column]) == wanted);
+                (0..self.columns().len()).filter(|&column| plain_name(&self.columns()[column]) == wanted);
             matches.next().filter(|_| matches.next().is_none())
         })
     }

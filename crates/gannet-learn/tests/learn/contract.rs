@@ -13,7 +13,7 @@ fn learners() -> Vec<(String, Learner)> {
         "logistic" => vec![],
         "mlp" => vec!["hidden=32,16", "epochs=30", "rate=0.01"],
         "cnn" => vec!["filters=8", "epochs=30", "rate=0.02"],
-        "lstm" | "bilstm" => vec!["units=16", "epochs=25", "rate=0.03"],
+        "lstm" | "bilstm" => vec!["units=16", "epochs=50", "rate=0.02"],
         "dqn" | "ddqn" => vec!["hidden=32", "updates=1500", "batch=32", "rate=0.01"],
         _ => vec!["trees=30"],
     };

@@ -38,14 +38,13 @@ fn the_built_in_model_meets_its_figures() {
 #[ignore = "needs GANNET_DATA"]
 fn every_public_table_trains_as_it_is() {
     let sandbox = with_data();
-    let tables: [(&str, &[&str]); 10] = [
+    let tables: [(&str, &[&str]); 9] = [
         ("vrbancic/dataset_full.zip", &[]),
         ("hannousse/dataset_phishing.csv.gz", &["url"]),
         ("kdd99/kddcup.data_10_percent.gz", &[]),
         ("kdd99/corrected.gz", &[]),
         ("nsl-kdd/KDDTest+.arff.gz", &[]),
         ("unsw-nb15/UNSW_NB15_training-set.zip", &["id", "attack_cat"]),
-        ("cicids2017/original-header-sample.csv.gz", &[]),
         (
             "cicids2017/relabelled-sample.csv.zst",
             &["id", "Flow ID", "Src IP", "Dst IP", "Timestamp", "Attempted Category"],
@@ -67,6 +66,8 @@ fn every_public_table_trains_as_it_is() {
     }
     let evaluation = sandbox.run("eval model data/tables/nsl-kdd/NSL_KDD.zip::KDDTest+.txt --json").json();
     assert!(evaluation["rows"] == 22_544 && number(&evaluation["accuracy"]) > 0.65, "{evaluation}");
+    sandbox
+        .refuses("train data/tables/cicids2017/original-header-sample.csv.gz -o model", &["one class only"]);
     sandbox.refuses(
         "train data/tables/nsl-kdd/NSL_KDD.zip -o model",
         &["KDDTrain+.txt", "KDDTest+.txt", "ARCHIVE::MEMBER"],

@@ -68,7 +68,7 @@ fn labels_are_read_as_written_and_never_guessed() {
     };
     let spellings: [(&[&str], &[&str]); 4] = [
         (&["0", "0.0"], &["1", "1.0"]),
-        (&["Benign", "BENIGN "], &["phishing", "Phishing"]),
+        (&["Benign", "ＢＥＮＩＧＮ "], &["phishing", "Phishing"]),
         (&["normal."], &["smurf."]),
         (&["FALSE"], &["TRUE"]),
     ];
@@ -137,13 +137,14 @@ fn copies_of_a_row_cannot_flatter_the_report() {
 #[test]
 fn bad_tables_are_refused_with_the_place_and_cause() {
     let (sandbox, good) = (Sandbox::new(), flows(0..50));
-    let cases: [(String, &[&str]); 7] = [
+    let cases: [(String, &[&str]); 8] = [
         (String::new(), &["data.csv", "empty"]),
         (flows(0..0), &["no rows"]),
         (flows(1..4), &["one class", "normal"]),
         (format!("{good}1,2\n"), &["data.csv: line 52", "2 cells"]),
         (format!("{good}many,2,http,normal\n"), &["line 52", "`bytes`", "`many`"]),
         (format!("{good}1,2,http,\n"), &["line 52", "`label`"]),
+        (format!("{good}1,2,http,**normal**\n"), &["--positive", "**normal**"]),
         (good.replace("label", "kind"), &["--label", "kind"]),
     ];
     for (content, causes) in cases {
