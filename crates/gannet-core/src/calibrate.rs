@@ -71,7 +71,10 @@ impl Detector {
             }
         }
         calibration.set_budget(Some(budget), progress)?;
-        Ok(Self::new(self.kind.clone(), calibration, self.provenance.clone()))
+        // The other measures were taken at the old thresholds.
+        let mut provenance = self.provenance.clone();
+        provenance.held_back.retain(|name, _| name.ends_with("_auc"));
+        Ok(Self::new(self.kind.clone(), calibration, provenance))
     }
 
     fn gather(

@@ -159,7 +159,7 @@ fn text(bytes: Box<dyn Read + Send>) -> std::result::Result<Content, Fault> {
     let decoded =
         encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
     let (_, decoded) = Bytes::Stream(Box::new(decoded)).with_magic()?;
-    let mut text = BufReader::with_capacity(1 << 18, decoded.stream());
+    let mut text = BufReader::with_capacity(1 << 17, decoded.stream());
     let head = text.fill_buf()?;
     let controls = head.iter().filter(|&&byte| byte < 8).count();
     if controls > 8 && controls * 50 > head.len() {

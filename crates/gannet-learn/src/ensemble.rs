@@ -14,11 +14,13 @@ use crate::{Dataset, Error, Learner, Matrix, Model, Preset, Result, Settings, ho
 
 const SIX_BOOSTERS: &str = "depthwise,adaboost,gbm,leafwise,oblivious,logitboost";
 const INNER_HOLDOUT: f64 = 0.3;
+/// From here on, a stack spares the rows of one hold-out to fit its members once, not four times.
+const PLENTY_OF_ROWS: usize = 250_000;
 
 fn members(preset: Preset, settings: &Settings) -> Result<Vec<Learner>> {
     let member = |name: &str| match name.trim() {
         "vote" | "stack" => Err(Error::Setting("an ensemble cannot be a member of an ensemble".into())),
-        name => Learner::new(name, preset, settings),
+        name => Learner::unweighted(name, preset, settings),
     };
     settings.text("members").unwrap_or(SIX_BOOSTERS).split(',').map(member).collect()
 }
@@ -181,18 +183,20 @@ impl Vote {
 #[derive(Debug, Clone)]
 pub(crate) struct Stacking {
     members: Vec<Learner>,
-    /// One means a single inner hold-out.
+    /// One means a single inner hold-out, and zero chooses by the number of rows.
     folds: u8,
 }
 
 impl Stacking {
     pub fn new(preset: Preset, settings: &Settings) -> Result<Self> {
-        let folds = settings.number("folds", if preset == Preset::Paper { 1 } else { 3 }, 1..=20)?;
+        let folds = settings.number("folds", if preset == Preset::Paper { 1 } else { 0 }, 1..=20)?;
         Ok(Self { members: members(preset, settings)?, folds })
     }
 
     pub fn fit(&self, task: Task) -> Result<Stack> {
-        let (shares, held_parts) = match self.folds {
+        let by_size = if task.data.rows() < PLENTY_OF_ROWS { 3 } else { 1 };
+        let folds = if self.folds == 0 { by_size } else { self.folds };
+        let (shares, held_parts) = match folds {
             1 => (vec![1.0 - INNER_HOLDOUT, INNER_HOLDOUT], 1..2),
             folds => (vec![1.0 / f64::from(folds); folds.into()], 0..folds),
         };
@@ -206,7 +210,7 @@ impl Stacking {
             columns.iter_mut().zip(answers.into_columns()).for_each(|(column, more)| column.extend(more));
             rows.extend(held);
         }
-        if self.folds > 1 {
+        if folds > 1 {
             members = fit_all(&self.members, task)?;
         }
         let labels = crate::dataset::pick(&task.data.labels, &rows);

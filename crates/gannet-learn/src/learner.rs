@@ -73,6 +73,12 @@ impl Learner {
 
     /// The learner called `name`. Call [`Settings::finish`] afterwards to refuse unknown keys.
     pub fn new(name: &str, preset: Preset, settings: &Settings) -> Result<Self> {
+        let learner = Self::unweighted(name, preset, settings)?;
+        Ok(Self { class_weights: ClassWeights::new(&settings.within(name))?, ..learner })
+    }
+
+    /// A member of an ensemble, whose classes the ensemble weights.
+    pub(crate) fn unweighted(name: &str, preset: Preset, settings: &Settings) -> Result<Self> {
         let settings = &settings.within(name);
         let boosting = |algorithm| Boosting::new(algorithm, preset, settings).map(Method::Boosting);
         let network = |architecture| Supervised::new(architecture, preset, settings).map(Method::Supervised);
@@ -99,7 +105,7 @@ impl Learner {
                 return Err(Error::Setting(format!("unknown learner `{name}`; the learners are {names}")));
             }
         };
-        Ok(Self { name: name.to_owned(), method, class_weights: ClassWeights::new(settings)? })
+        Ok(Self { name: name.to_owned(), method, class_weights: ClassWeights::Equal })
     }
 
     /// The learner called `name` with its best defaults, changed by `KEY=VALUE` pairs.

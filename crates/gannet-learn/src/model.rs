@@ -1,3 +1,4 @@
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::ensemble::{Stack, Vote};
@@ -91,11 +92,22 @@ impl Model {
 
 /// Turns raw scores, `outputs` a row, into each class's probability.
 pub fn probabilities(margins: &[f32], outputs: usize) -> Vec<f64> {
-    let mut result: Vec<f64> = match outputs {
-        1 => margins.iter().flat_map(|&margin| [0.0, margin.into()]).collect(),
-        _ => margins.iter().map(|&margin| margin.into()).collect(),
-    };
-    result.chunks_exact_mut(outputs.max(2)).for_each(softmax);
+    const CHUNK: usize = 4096;
+    let classes = outputs.max(2);
+    let mut result = vec![0.0; margins.len() / outputs * classes];
+    result.par_chunks_mut(CHUNK * classes).zip(margins.par_chunks(CHUNK * outputs)).for_each(
+        |(result, margins)| {
+            for (row, margins) in result.chunks_exact_mut(classes).zip(margins.chunks_exact(outputs)) {
+                if let [margin] = *margins {
+                    let odds = f64::from(margin).min(700.0).exp();
+                    row.copy_from_slice(&[1.0 / (1.0 + odds), odds / (1.0 + odds)]);
+                } else {
+                    row.iter_mut().zip(margins).for_each(|(score, &margin)| *score = margin.into());
+                    softmax(row);
+                }
+            }
+        },
+    );
     result
 }
 

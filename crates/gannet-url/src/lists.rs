@@ -90,7 +90,9 @@ impl UrlList {
         if self.is_empty() {
             return None;
         }
-        let mut parents = std::iter::successors(Some(url.host()), |name| Some(name.split_once('.')?.1));
+        // No real name is longer, and hashing every tail of a huge host would take quadratic time.
+        let mut parents = std::iter::successors(Some(url.host()), |name| Some(name.split_once('.')?.1))
+            .filter(|name| name.len() <= 255);
         if let Some(entry) = parents.find_map(|name| self.names.get(name)) {
             return Some(entry);
         }

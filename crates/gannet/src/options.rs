@@ -159,6 +159,16 @@ pub fn rate(text: &str) -> Result<f64, String> {
         .ok_or("a rate lies between 0 and 1, as in 0.001 or 0.1%".into())
 }
 
+/// Like [`check_output`] for a CSV file, refusing a name that promises another format.
+pub fn check_csv_output(output: Option<&Path>, inputs: &[String]) -> Result<()> {
+    let Some(output) = output else { return Ok(()) };
+    let others = ["gz", "zst", "zip", "parquet", "xlsx", "json", "jsonl", "tsv", "arff"];
+    if output.extension().is_some_and(|ending| others.iter().any(|other| ending == *other)) {
+        bail!("{}: only plain CSV is written, so name the file .csv", output.display());
+    }
+    check_output(output, inputs)
+}
+
 /// Refuses, before any long work, an output that cannot be written or would replace an input.
 pub fn check_output(output: &Path, inputs: &[String]) -> Result<()> {
     let is_input = |input: &String| {

@@ -2,6 +2,7 @@
 
 mod dates;
 mod frame;
+mod label_words;
 mod labels;
 mod roles;
 

@@ -3,7 +3,7 @@
 use gannet_io::{Result, Table, plain_name};
 use gannet_url::Url;
 
-use super::labels::is_known_label;
+use super::label_words::is_known_label;
 use super::{DataOptions, Schema};
 
 /// In order of preference.

@@ -2,7 +2,7 @@
 
 use gannet_learn::Dataset;
 
-use super::train::{POPULARITY_MASK, dataset};
+use super::recipe::{POPULARITY_MASK, dataset};
 use super::{builtin_lexicon, corpus, feature_names};
 use crate::data::Frame;
 use crate::table::{Feature, TableSchema};

@@ -5,6 +5,7 @@ mod folds;
 mod gram_table;
 mod lexical;
 mod reasons;
+mod recipe;
 mod train;
 mod weights;
 
@@ -19,7 +20,8 @@ use serde::{Deserialize, Serialize};
 use gram_table::{GRAM_FEATURES, GramTable, PartScores};
 pub(crate) use lexical::lexical_table;
 pub(crate) use reasons::describe_brand;
-pub(crate) use train::{Recipe, train};
+pub(crate) use recipe::Recipe;
+pub(crate) use train::train;
 
 use crate::data::Classes;
 use crate::decision::Thresholds;

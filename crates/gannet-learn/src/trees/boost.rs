@@ -147,6 +147,8 @@ impl Round<'_> {
         let Grown { shape, totals, gains } = match self.params.algorithm {
             Algorithm::Leafwise => grower.leafwise(rows),
             Algorithm::Oblivious => grower.oblivious(rows),
+            // When leaves run out before depth does, the best splits must get them.
+            _ if self.params.leaves < 1 << self.params.depth => grower.leafwise(rows),
             _ => grower.depthwise(rows),
         };
 
@@ -156,13 +158,16 @@ impl Round<'_> {
             .map(|(&total, output)| output.units.value(total))
             .collect();
         let covers = sums.chunks(outputs.len()).map(|leaf| leaf.iter().map(|sum| sum.1).sum()).collect();
+        let sums_after = |steps: &[f32]| {
+            self.scores.leaf_sums(self.binned, &shape, steps, outputs.start, &gradients[0].pairs)
+        };
         if self.params.algorithm == Algorithm::Gbm {
-            let hessians = self.scores.leaf_hessians(self.binned, &shape, outputs.start, &gradients[0].pairs);
-            sums.iter_mut().zip(hessians).for_each(|(sum, hessian)| sum.1 = hessian);
+            let exact = sums_after(&vec![0.0; sums.len()]);
+            sums.iter_mut().zip(exact).for_each(|(sum, (_, hessian))| sum.1 = hessian);
         }
         let (values, is_last) = match self.params.algorithm {
             Algorithm::AdaBoost => self.votes(&sums, outputs.len()),
-            _ => (sums.iter().map(|&sum| self.newton_step(sum)).collect(), false),
+            _ => (self.newton_values(&sums, (outputs.len() == 1).then_some(sums_after)), false),
         };
         Fitted { tree: Tree { shape, output: outputs.start as u32, values, covers }, gains, is_last }
     }
@@ -175,10 +180,26 @@ impl Round<'_> {
         self.binned.layout.candidates.iter().map(|candidate| penalty(candidate.feature)).collect()
     }
 
-    fn newton_step(&self, (gradient, hessian): (f32, f32)) -> f32 {
-        let Boosting { l1, l2, max_step, rate, .. } = *self.params;
-        let size = (gradient.abs() - l1).max(0.0) / (hessian + l2 + 1e-15);
-        -size.min(max_step).copysign(gradient) * rate
+    /// Leaf values by Newton's method. Steps beyond the first need the sums after those so far.
+    fn newton_values(
+        &self,
+        sums: &[(f32, f32)],
+        sums_after: Option<impl Fn(&[f32]) -> Vec<(f32, f32)>>,
+    ) -> Vec<f32> {
+        let Boosting { l1, l2, max_step, rate, leaf_steps, .. } = *self.params;
+        let step = |&(gradient, hessian): &(f32, f32)| {
+            -((gradient.abs() - l1).max(0.0) / (hessian + l2 + 1e-15)).min(max_step).copysign(gradient)
+        };
+        let mut steps: Vec<f32> = sums.iter().map(step).collect();
+        for (sums_after, taken) in sums_after.iter().cycle().zip(1..leaf_steps) {
+            let sums = sums_after(&steps);
+            // Corrections must shrink, or a leaf that overshot would swing from side to side.
+            let reach = 2.0 / taken as f32;
+            steps.iter_mut().zip(&sums).for_each(|(total, sum)| {
+                *total = (*total + step(sum).clamp(-reach, reach)).clamp(-max_step, max_step)
+            });
+        }
+        steps.iter().map(|step| step * rate).collect()
     }
 
     /// SAMME: each leaf votes for its heaviest class, with a say that grows as the error falls.

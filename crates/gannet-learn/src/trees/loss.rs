@@ -226,10 +226,19 @@ impl<'a> Scores<'a> {
             .sum();
     }
 
-    /// Each leaf's hessian of the log loss, over the rows that have a pair. Friedman's trees are
-    /// fitted by least squares, and need this for their Newton step.
-    pub fn leaf_hessians(&self, binned: &Binned, shape: &Shape, output: usize, pairs: &[Pair]) -> Vec<f32> {
-        let parts: Vec<Vec<[f32; 4]>> = pairs
+    /// Each leaf's gradient and hessian of the log loss after it takes its step, over the rows that
+    /// have a pair. Friedman's trees are fitted by least squares and need this for their Newton
+    /// step, and oblivious trees need it to take several.
+    pub fn leaf_sums(
+        &self,
+        binned: &Binned,
+        shape: &Shape,
+        steps: &[f32],
+        output: usize,
+        pairs: &[Pair],
+    ) -> Vec<(f32, f32)> {
+        let odds_ratios: Vec<f32> = steps.iter().map(|step| step.clamp(-30.0, 30.0).exp()).collect();
+        let parts: Vec<Vec<[[f32; 2]; 4]>> = pairs
             .par_chunks(4 * RUN * BLOCK)
             .enumerate()
             .map(|(run, pairs)| {
@@ -237,19 +246,28 @@ impl<'a> Scores<'a> {
                     #[inline(always)]
                     || {
                         // Four sums a leaf keep neighbouring rows from waiting on each other.
-                        let mut sums = vec![[0.0; 4]; shape.leaves()];
+                        let mut sums = vec![[[0.0; 2]; 4]; shape.leaves()];
                         for (pairs, block) in pairs.chunks(BLOCK).zip(run * 4 * RUN..) {
-                            let fitted = &self.fitted[block * self.rows.outputs + output];
-                            let [_, mut hessians] = self
-                                .rows
-                                .each(block, output, fitted, |p, _, weight| (0.0, weight * p * (1.0 - p)));
-                            hessians.iter_mut().zip(pairs).for_each(|(hessian, &pair)| {
-                                *hessian = if pair == 0 { 0.0 } else { *hessian }
-                            });
-                            for (lane, (leaf, hessian)) in
-                                shape.block_leaves(&binned.block(block)).into_iter().zip(hessians).enumerate()
+                            let (leaves, mut fitted) =
+                                (shape.block_leaves(&binned.block(block)), [0.0; BLOCK]);
+                            fitted
+                                .iter_mut()
+                                .zip(&leaves)
+                                .for_each(|(ratio, &leaf)| *ratio = odds_ratios[usize::from(leaf)]);
+                            for (ratio, p) in
+                                fitted.iter_mut().zip(&self.fitted[block * self.rows.outputs + output])
                             {
-                                sums[usize::from(leaf)][lane % 4] += hessian;
+                                *ratio = p * *ratio / (1.0 - p + p * *ratio);
+                            }
+                            let [gradients, hessians] =
+                                self.rows.each(block, output, &fitted, |p, target, weight| {
+                                    (weight * (p - target), weight * p * (1.0 - p))
+                                });
+                            for (lane, _) in
+                                pairs.iter().enumerate().take(BLOCK).filter(|&(_, &pair)| pair != 0)
+                            {
+                                let sum = &mut sums[usize::from(leaves[lane])][lane % 4];
+                                *sum = [sum[0] + gradients[lane], sum[1] + hessians[lane]];
                             }
                         }
                         sums
@@ -257,8 +275,11 @@ impl<'a> Scores<'a> {
                 )
             })
             .collect();
+        let total = |leaf: usize, side: usize| {
+            parts.iter().flat_map(|part| part[leaf]).map(|sum| sum[side]).sum::<f32>()
+        };
         (0..shape.leaves())
-            .map(|leaf| parts.iter().flat_map(|part| part[leaf]).sum::<f32>() * self.rows.hessian_factor())
+            .map(|leaf| (total(leaf, 0), total(leaf, 1) * self.rows.hessian_factor()))
             .collect()
     }
 

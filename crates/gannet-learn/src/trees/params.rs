@@ -26,6 +26,7 @@ pub(crate) struct Boosting {
     pub(super) min_hessian: f32,
     pub(super) min_gain: f32,
     pub(super) max_step: f32,
+    pub(super) leaf_steps: usize,
     pub(super) row_sample: f32,
     pub(super) column_sample: f32,
     pub(super) patience: usize,
@@ -65,7 +66,11 @@ impl Boosting {
                 (DEEPEST, leaves, settings.number("min_rows", 20.0, 0.0..=1e9)?)
             }
             Oblivious => (DEEPEST_OBLIVIOUS, MOST_LEAVES, 0.0),
-            _ => (MOST_LEAVES.ilog2() as usize, MOST_LEAVES, settings.number("min_rows", 1.0, 0.0..=1e9)?),
+            _ => (
+                MOST_LEAVES.ilog2() as usize,
+                settings.number("leaves", MOST_LEAVES, 2..=MOST_LEAVES)?,
+                settings.number("min_rows", 1.0, 0.0..=1e9)?,
+            ),
         };
         let min_hessian = match algorithm {
             Oblivious => 0.0,
@@ -86,6 +91,7 @@ impl Boosting {
             min_hessian,
             min_gain: settings.number("min_gain", 0.0, 0.0..=1e9)?,
             max_step: settings.number("max_step", 5.0, 0.01..=1e9)?,
+            leaf_steps: if algorithm == Oblivious { settings.number("leaf_steps", 4, 1..=100)? } else { 1 },
             row_sample: settings.number("row_sample", 1.0, 0.001..=1.0)?,
             column_sample: settings.number("column_sample", 1.0, 0.001..=1.0)?,
             patience: settings.number("patience", 0, 0..=100_000)?,

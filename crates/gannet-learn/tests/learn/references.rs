@@ -73,7 +73,7 @@ fn learners_equal_their_libraries() {
         ("xgboost", "depthwise", format!("{newton} depth=3"), &holed, "two"),
         ("lightgbm", "leafwise", format!("{newton} leaves=7"), &holed, "two"),
         ("lightgbm_unweighted", "leafwise", format!("{newton} leaves=7"), &whole, "three"),
-        ("catboost", "oblivious", "trees=1 rate=0.3 depth=4 l2=0".into(), &whole, "two"),
+        ("catboost", "oblivious", "trees=1 rate=0.3 depth=4 l2=0 leaf_steps=1".into(), &whole, "two"),
         ("gbm", "gbm", gbm.into(), &whole, "two"),
         ("gbm_three", "gbm", gbm.into(), &whole, "three"),
         ("adaboost", "adaboost", adaboost.into(), &whole, "two"),

@@ -130,3 +130,12 @@ fn splits_keep_copies_together_and_classes_in_proportion() {
         assert!((part / whole - 0.25).abs() < 0.01, "{part} of {whole}");
     }
 }
+
+#[test]
+fn a_limit_on_leaves_holds_for_trees_grown_by_depth() {
+    let data = Dataset { labels: coin_flips(2000, 1), ..problem(2000, 2, 1) };
+    assert_eq!(
+        fit("gbm", &["trees=2", "depth=8", "leaves=11"], &data).describe(),
+        "2 trees of up to 11 leaves"
+    );
+}

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use gannet_core::{Detector, FeatureSet, FeatureTable};
 
-use crate::options::{Labels, check_output};
+use crate::options::{Labels, check_csv_output};
 use crate::output::{CsvWriter, in_order, write_to};
 use crate::status::note;
 
@@ -35,9 +35,7 @@ enum SetName {
 
 impl Features {
     pub fn run(self) -> Result<()> {
-        self.output
-            .iter()
-            .try_for_each(|path| check_output(path, &[self.input.clone(), self.model.clone()]))?;
+        check_csv_output(self.output.as_deref(), &[self.input.clone(), self.model.clone()])?;
         let detector = Detector::load(&self.model)?;
         let set = if let SetName::Lexical = self.schema { FeatureSet::Lexical } else { FeatureSet::Vrbancic };
         let (table, records) = FeatureTable::open(&detector, set, &self.input, &self.labels.into())?;

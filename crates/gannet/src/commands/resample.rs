@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use gannet_core::{ResampledTable, Sampler};
 
-use crate::options::{Columns, check_output, sampler};
+use crate::options::{Columns, check_csv_output, sampler};
 use crate::output::{CsvWriter, in_order, write_to};
 use crate::status::Status;
 
@@ -30,7 +30,7 @@ pub struct Resample {
 
 impl Resample {
     pub fn run(self) -> Result<()> {
-        self.output.iter().try_for_each(|path| check_output(path, std::slice::from_ref(&self.data)))?;
+        check_csv_output(self.output.as_deref(), std::slice::from_ref(&self.data))?;
         let table = ResampledTable::new(&self.data, self.method, &self.columns.into(), &Status::new())?;
         let render = |first: usize| {
             let mut csv = CsvWriter::default();

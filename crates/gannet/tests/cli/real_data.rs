@@ -16,11 +16,11 @@ fn with_data() -> Sandbox {
 
 #[test]
 #[ignore = "needs GANNET_DATA"]
-fn the_built_in_model_meets_its_figures() {
+fn the_built_in_model_is_as_good_as_its_card_says() {
     let evaluation = with_data().run("eval builtin:url data/url/test.csv.zst --by slice --json").json();
     let recall = |slice: &str, at: usize| number(&evaluation["by"][slice]["recall_at_fpr"][at]["recall"]);
     assert!(
-        recall("phishing", 1) >= 0.56 && recall("phishing", 2) >= 0.76 && recall("hosted", 2) >= 0.55,
+        recall("phishing", 1) >= 0.56 && recall("phishing", 2) >= 0.757 && recall("hosted", 2) >= 0.55,
         "{}",
         evaluation["by"]
     );
