@@ -14,12 +14,12 @@ PEERS = {
 
 
 def is_tied(x: Array, row: int) -> bool:
-    """Whether the row, or its nearest neighbour, has two that are equally near."""
+    """Whether the row, or its nearest neighbour, has two that are equally near. A twin ties with the row itself."""
     for _ in ("the row", "its neighbour"):
         distances = ((x - x[row]) ** 2).sum(1)
         distances[row] = np.inf
         row, (first, second) = int(distances.argmin()), np.partition(distances, 1)[:2]
-        if first == second:
+        if first in (0, second):
             return True
     return False
 
