@@ -36,8 +36,13 @@ fn fit_all(members: &[Learner], task: Task) -> Result<Vec<Model>> {
 /// Fits the members without the rows of `part`, and returns them with those rows.
 fn fit_without(members: &[Learner], task: Task, parts: &[u8], part: u8) -> Result<(Vec<Model>, Vec<u32>)> {
     let (weights, held) = holdout::separate(task.weights, parts, part);
+    task.data.check(&weights).map_err(too_few_rows)?;
     let rows: Vec<u32> = (0..held.len() as u32).filter(|&row| held[row as usize] > 0.0).collect();
     Ok((fit_all(members, Task { weights: &weights, ..task })?, rows))
+}
+
+fn too_few_rows(_: Error) -> Error {
+    Error::Data("there are too few rows of each class for the ensemble to hold some back".into())
 }
 
 fn validate_members(members: &[Model], width: usize) -> Result<()> {
@@ -217,8 +222,7 @@ impl Stacking {
         let meta =
             Dataset { classes: task.data.classes, ..Dataset::new(Matrix::from_columns(columns), labels) };
         let weights = crate::dataset::pick(task.weights, &rows);
-        meta.check(&weights)
-            .map_err(|_| Error::Data("too few rows of each class to stack on held-back ones".into()))?;
+        meta.check(&weights).map_err(too_few_rows)?;
         Ok(Stack { members, combiner: Logistic::default().unscaled().fit(&meta, &weights) })
     }
 }

@@ -28,6 +28,7 @@ pub(crate) struct QLearning {
     updates: usize,
     batch: usize,
     discount: f32,
+    widest_gap: f64,
     target_every: usize,
     /// The replay's size, in passes over the rows.
     replay: usize,
@@ -53,6 +54,7 @@ impl QLearning {
             updates: settings.number("updates", if is_paper { 100_000 } else { 0 }, 1..=1 << 30)?,
             batch: settings.number("batch", 128, 2..=1 << 16)?,
             discount: settings.number("discount", 0.1, 0.0..=0.999)?,
+            widest_gap: settings.number("widest_gap", if is_paper { 1e9 } else { 5.0 }, 1.0..=1e9)?,
             target_every: settings.number("target_every", 800, 1..=1 << 30)?,
             replay: settings.number("replay", if is_paper { 1 } else { 8 }, 1..=64)?,
             exploration: Exploration {
@@ -77,7 +79,7 @@ impl QLearning {
         let inputs = Inputs::new(&encoder, &data.features);
         let (rows, watched) = validation_split(task, self.validation);
         let updates = if self.updates > 0 { self.updates } else { (rows.len() / 2).clamp(1000, 100_000) };
-        let mut game = Environment::new(data, weights, rows);
+        let mut game = Environment::new(data, weights, rows, self.widest_gap);
         let stack = Stack::dense(encoder.width(), &self.hidden, self.dropout, data.classes, seed)?;
         let (mut target, mut trainer) =
             (Target::new(&stack, data.rows()), Trainer::new(stack, self.optimizing, seed));

@@ -26,13 +26,18 @@ pub(super) struct Environment<'a> {
 
 impl<'a> Environment<'a> {
     /// A class's stake is the smallest class's size over its own, so every class weighs the same.
-    pub fn new(data: &'a Dataset, weights: &'a [f32], rows: Vec<u32>) -> Self {
+    /// With more than two classes, no stake exceeds another by more than `widest_gap` times, or a
+    /// class of a few rows would leave nothing at stake on all the others.
+    pub fn new(data: &'a Dataset, weights: &'a [f32], rows: Vec<u32>, widest_gap: f64) -> Self {
         let (mut sizes, mut total_weight) = (vec![0.0; data.classes], 0.0);
         for &row in &rows {
             sizes[data.labels[row as usize] as usize] += 1.0;
             total_weight += f64::from(weights[row as usize]);
         }
         let smallest = sizes.iter().copied().filter(|&size| size > 0.0).fold(f64::MAX, f64::min);
+        let largest_class = crate::metrics::argmax(&sizes);
+        let smallest =
+            if data.classes > 2 { smallest.max(sizes[largest_class] / widest_gap) } else { smallest };
         let stakes = sizes
             .iter()
             .map(|size| (smallest / size.max(smallest) * rows.len() as f64 / total_weight) as f32)
@@ -41,7 +46,7 @@ impl<'a> Environment<'a> {
             labels: &data.labels,
             weights,
             stakes,
-            largest_class: crate::metrics::argmax(&sizes) as u32,
+            largest_class: largest_class as u32,
             order: rows,
             dealt: 0,
             played: 0,
@@ -85,7 +90,8 @@ mod tests {
     #[test]
     fn rewards_and_endings_follow_the_paper() {
         let data = Dataset::new(Matrix::from_columns(vec![vec![0.0; 5]]), vec![0, 0, 0, 0, 1]);
-        let (mut game, mut random) = (Environment::new(&data, &data.weights, (0..5).collect()), generator(0));
+        let (mut game, mut random) =
+            (Environment::new(&data, &data.weights, (0..5).collect(), 1.0), generator(0));
         let mut seen = Vec::new();
         for turn in 0..5 {
             let row = game.deal(&mut random);

@@ -108,11 +108,7 @@ impl Forest {
             margins.chunks_exact_mut(outputs).for_each(|row| row.copy_from_slice(&self.base));
             for tree in &self.trees {
                 for (row, leaf) in margins.chunks_exact_mut(outputs).zip(tree.shape.block_leaves(bins)) {
-                    for (margin, value) in
-                        row.iter_mut().zip(&tree.values[usize::from(leaf) * outputs..][..outputs])
-                    {
-                        *margin += value;
-                    }
+                    add_short(row, &tree.values[usize::from(leaf) * outputs..][..outputs]);
                 }
             }
             return;
@@ -163,4 +159,16 @@ impl Forest {
             consistent(tree.width() == self.trees[0].width(), "trees differ in their outputs")
         })
     }
+}
+
+/// Adds `values` to `sums`. A plain loop is unrolled too far to reach its vector body on so few.
+#[inline(always)]
+fn add_short(sums: &mut [f32], values: &[f32]) {
+    let ((sum_groups, last_sums), (value_groups, last_values)) =
+        (sums.as_chunks_mut::<8>(), values.as_chunks::<8>());
+    for (sums, values) in sum_groups.iter_mut().zip(value_groups) {
+        let before = *sums;
+        *sums = std::array::from_fn(|lane| before[lane] + values[lane]);
+    }
+    last_sums.iter_mut().zip(last_values).for_each(|(sum, value)| *sum += value);
 }

@@ -23,6 +23,8 @@ pub(crate) struct Boosting {
     pub(super) l1: f32,
     pub(super) l2: f32,
     pub(super) min_rows: f32,
+    /// The share of all rows that `min_rows` may reach. Unless it is set, it yields to a small table.
+    pub(super) min_rows_share: f32,
     pub(super) min_hessian: f32,
     pub(super) min_gain: f32,
     pub(super) max_step: f32,
@@ -88,6 +90,11 @@ impl Boosting {
             l1: settings.number("l1", 0.0, 0.0..=1e9)?,
             l2: settings.number("l2", l2, 0.0..=1e9)?,
             min_rows,
+            min_rows_share: if algorithm != Leafwise || settings.text("min_rows").is_some() {
+                f32::MAX
+            } else {
+                0.05
+            },
             min_hessian,
             min_gain: settings.number("min_gain", 0.0, 0.0..=1e9)?,
             max_step: settings.number("max_step", 5.0, 0.01..=1e9)?,

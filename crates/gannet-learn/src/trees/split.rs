@@ -98,7 +98,9 @@ pub(super) fn best_candidate(scores: &[f32]) -> Option<(usize, f32)> {
 impl Grower<'_> {
     /// The least hessian of a child. Histograms hold no counts, so rows count at the node's mean.
     pub fn min_hessian(&self, rows: usize, hessian: f32) -> f32 {
-        let by_rows = (self.params.min_rows - 0.5).max(1e-3) * hessian / rows.max(1) as f32;
+        let min_rows =
+            self.params.min_rows.min(self.params.min_rows_share * self.outputs[0].pairs.len() as f32);
+        let by_rows = (min_rows - 0.5).max(1e-3) * hessian / rows.max(1) as f32;
         by_rows.max(self.params.min_hessian).max(f32::MIN_POSITIVE)
     }
 

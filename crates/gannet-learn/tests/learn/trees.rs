@@ -139,3 +139,8 @@ fn a_limit_on_leaves_holds_for_trees_grown_by_depth() {
         "2 trees of up to 11 leaves"
     );
 }
+
+#[test]
+fn the_default_learner_can_split_a_tiny_table() {
+    assert!(accuracy(&fit("leafwise", &[], &problem(30, 2, 1)), &problem(300, 2, 2)) > 0.85);
+}
