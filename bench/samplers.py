@@ -14,7 +14,7 @@ PEERS = {
 
 
 def is_tied(x: Array, row: int) -> bool:
-    """Whether the row, or its nearest neighbour, has two that are equally near. A twin ties with the row itself."""
+    """Whether the row, or its nearest neighbour, has two equally near. A twin ties with the row itself."""
     for _ in ("the row", "its neighbour"):
         distances = ((x - x[row]) ** 2).sum(1)
         distances[row] = np.inf

@@ -135,6 +135,7 @@ fn refusals_name_the_cause() {
         (CLEAN.encode_utf16().flat_map(u16::to_le_bytes).collect(), "not text"),
         ("[\n{\n\"a\": 1\n}\n]".into(), "not JSON Lines"),
         (endless.into(), "limit of 16 MiB"),
+        ("a,".repeat(70_000).into(), "the limit is 65536"),
         (nested, "compressed more than"),
     ] {
         let message = refusal(bytes);

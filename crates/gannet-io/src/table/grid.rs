@@ -35,7 +35,8 @@ pub(super) fn open(mut next: impl Rows) -> Result<Opened, Fault> {
         && bytes < SAMPLE_BYTES
         && let Some(line) = next(&mut record)?
     {
-        bytes += record.as_slice().len();
+        super::check_width(record.len())?;
+        bytes += record.as_slice().len() + record.len();
         sample.extend((!is_blank(&record)).then(|| (line, record.clone())));
     }
     let notation = Notation::of(sample.iter().flat_map(|(_, record)| record));

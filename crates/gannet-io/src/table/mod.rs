@@ -19,6 +19,15 @@ use crate::{Error, Result, Source, plain_name};
 const BATCH_ROWS: usize = 8192;
 const BATCH_BYTES: usize = 1 << 21;
 
+fn check_width(columns: usize) -> std::result::Result<(), Fault> {
+    const MOST_COLUMNS: usize = 1 << 16;
+    if columns > MOST_COLUMNS {
+        Err(format!("it has {columns} columns, and the limit is {MOST_COLUMNS}").into())
+    } else {
+        Ok(())
+    }
+}
+
 /// What each format provides.
 struct Opened {
     columns: Vec<String>,
@@ -50,6 +59,7 @@ impl Table {
                 Content::Text(text) if json::starts(text.buffer()) => json::open(text)?,
                 Content::Text(text) => delimited::open(text)?,
             };
+            check_width(opened.columns.len())?;
             opened.columns = distinct_names(&opened.columns);
             Ok(((opened.read)()?, opened))
         };
@@ -121,15 +131,16 @@ impl Iterator for Table {
 }
 
 fn distinct_names(names: &[String]) -> Vec<String> {
-    let mut taken = std::collections::HashSet::new();
+    let mut repeats = std::collections::HashMap::new();
     let distinct = |(index, name): (usize, &String)| {
         let words: Vec<&str> = name.trim_start_matches('\u{feff}').split_whitespace().collect();
-        let name = if words.is_empty() { format!("column_{}", index + 1) } else { words.join(" ") };
-        let numbered = (1..).map(|repeat| format!("{name}.{repeat}"));
-        std::iter::once(name.clone())
-            .chain(numbered)
-            .find(|name| taken.insert(name.clone()))
-            .unwrap_or_default()
+        let mut name = if words.is_empty() { format!("column_{}", index + 1) } else { words.join(" ") };
+        while let Some(count) = repeats.get_mut(&name) {
+            *count += 1;
+            name = format!("{name}.{count}");
+        }
+        repeats.insert(name.clone(), 0);
+        name
     };
     names.iter().enumerate().map(distinct).collect()
 }

@@ -28,6 +28,8 @@ pub(crate) struct Supervised {
     dropout: f32,
     /// The last may be a part of one.
     epochs: f64,
+    /// Unless zero, it takes the place of `epochs`.
+    updates: usize,
     batch: usize,
     validation: f64,
     patience: usize,
@@ -64,6 +66,7 @@ impl Supervised {
                 0.0..=0.95,
             )?,
             epochs: settings.number("epochs", epochs as f64, 0.001..=1e6)?,
+            updates: settings.number("updates", 0, 1..=1 << 30)?,
             batch: settings.number("batch", batch, 1..=1 << 20)?,
             validation: settings.number("validation", if is_paper { 0.0 } else { 0.1 }, 0.0..=0.5)?,
             patience: settings.number("patience", epochs / 2, 0..=100_000)?,
@@ -116,13 +119,19 @@ impl Supervised {
             self.batch
         };
 
+        let epochs = if self.updates > 0 {
+            self.updates as f64 / rows.len().div_ceil(batch).max(1) as f64
+        } else {
+            self.epochs
+        };
+
         let (mut trainer, mut snapshot) = (Trainer::new(stack, self.optimizing, seed), Snapshot::default());
-        for epoch in 0..self.epochs.ceil() as usize {
+        for epoch in 0..epochs.ceil() as usize {
             let mut order = crate::dataset::pick(&rows, &permutation(rows.len(), mix(seed, epoch as u64)));
             let all = order.len();
-            order.truncate(((self.epochs - epoch as f64) * all as f64).ceil() as usize);
+            order.truncate(((epochs - epoch as f64) * all as f64).ceil() as usize);
             for (index, rows) in order.chunks(batch).enumerate() {
-                let progress = (epoch as f32 + (index * batch) as f32 / all as f32) / self.epochs as f32;
+                let progress = (epoch as f32 + (index * batch) as f32 / all as f32) / epochs as f32;
                 let target = |row: &u32| {
                     (data.labels[*row as usize], weights[*row as usize] / mean_weight / rows.len() as f32)
                 };

@@ -13,7 +13,7 @@ impl Grower<'_> {
         let mut grown = Grown::default();
         grown.shape.oblivious = true;
         let mut level = vec![self.root(rows)];
-        for _ in 0..self.params.depth {
+        for _ in 0..self.params.depth.min(self.params.leaves.ilog2() as usize) {
             let Some(split) = self.best_shared_split(&level) else { break };
             level = level.into_par_iter().flat_map_iter(|node| self.children(node, &split)).collect();
             grown.add(split);

@@ -67,7 +67,7 @@ impl Boosting {
                 )?;
                 (DEEPEST, leaves, settings.number("min_rows", 20.0, 0.0..=1e9)?)
             }
-            Oblivious => (DEEPEST_OBLIVIOUS, MOST_LEAVES, 0.0),
+            Oblivious => (DEEPEST_OBLIVIOUS, settings.number("leaves", MOST_LEAVES, 2..=MOST_LEAVES)?, 0.0),
             _ => (
                 MOST_LEAVES.ilog2() as usize,
                 settings.number("leaves", MOST_LEAVES, 2..=MOST_LEAVES)?,

@@ -140,7 +140,7 @@ fn refuses_bad_settings_by_name() {
     for (name, setting) in [
         ("leafwise", "leaves=1"),
         ("gbm", "rate=fast"),
-        ("oblivious", "leaves=9"),
+        ("oblivious", "min_rows=9"),
         ("lstm", "units=20"),
         ("vote", "weights=1,2"),
     ] {

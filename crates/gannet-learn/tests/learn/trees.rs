@@ -138,6 +138,7 @@ fn a_limit_on_leaves_holds_for_trees_grown_by_depth() {
         fit("gbm", &["trees=2", "depth=8", "leaves=11"], &data).describe(),
         "2 trees of up to 11 leaves"
     );
+    assert_eq!(fit("oblivious", &["trees=2", "leaves=11"], &data).describe(), "2 trees of up to 8 leaves");
 }
 
 #[test]
