@@ -19,6 +19,7 @@ mod error;
 mod eval;
 mod features;
 mod file;
+pub mod network;
 mod progress;
 mod report;
 mod resample;
@@ -38,7 +39,7 @@ pub use gannet_learn::sampling::Sampler;
 pub use gannet_learn::{Learner, Preset};
 pub use progress::{Progress, Quiet};
 pub use resample::{Cell, ResampledTable};
-pub use scan::{InputFormat, Lists, Reason, Records, Row, ScanOptions, Scanner, Verdict};
+pub use scan::*;
 pub use study::{
     CompareOptions, Comparison, Contender, DdqnOptions, DdqnRun, DdqnStudy, EnsembleRow, EnsembleStudy,
     compare, reproduce_phishing_ddqn, reproduce_url_ensembles,

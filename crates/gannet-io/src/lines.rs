@@ -27,8 +27,9 @@ pub struct Chunk {
 impl Lines {
     /// Reads `source`. A line is cut soon after `longest` bytes, so it is still seen to be too long.
     pub fn new(source: Source, longest: usize) -> Result<Self> {
+        let what = if source.is_capture() { "packet capture" } else { "table" };
         let Content::Text(text) = source.content else {
-            return Err(Error::new(source.name, "it is a table, not a text file"));
+            return Err(Error::new(source.name, format!("it is a {what}, not a text file")));
         };
         Ok(Self {
             name: source.name,

@@ -17,6 +17,7 @@ pub(crate) type Text = BufReader<Box<dyn Read + Send>>;
 pub(crate) enum Content {
     Text(Text),
     Parquet(File),
+    Capture(Box<dyn Read + Send>),
     /// With the sheet that was asked for.
     Workbook(File, Option<String>),
 }
@@ -73,6 +74,20 @@ impl Source {
     /// The first bytes of a text input, as far as they have arrived. `None` for other formats.
     pub fn head(&self) -> Option<&[u8]> {
         if let Content::Text(text) = &self.content { Some(text.buffer()) } else { None }
+    }
+
+    /// Whether the input is a packet capture, in pcap or pcapng.
+    pub fn is_capture(&self) -> bool {
+        matches!(self.content, Content::Capture(_))
+    }
+
+    /// The unpacked bytes of a text input or a capture.
+    pub fn into_reader(self) -> Result<Box<dyn Read + Send>> {
+        match self.content {
+            Content::Text(text) => Ok(Box::new(text)),
+            Content::Capture(packets) => Ok(packets),
+            _ => Err(Error::new(self.name, "it is a Parquet file or a workbook")),
+        }
     }
 }
 
@@ -144,6 +159,12 @@ fn peel(bytes: Bytes, member: Option<&str>, layers: usize) -> std::result::Resul
         [b'P', b'K', 3, 4] | [b'P', b'K', 5, 6] => open_archive(bytes.file()?, member, layers),
         [0xD0, 0xCF, 0x11, 0xE0] => Ok(Content::Workbook(bytes.file()?, member.map(str::to_owned))),
         _ if member.is_some() => Err("it is not an archive or a workbook, so it has no members".into()),
+        [0xD4, 0xC3, 0xB2, 0xA1]
+        | [0xA1, 0xB2, 0xC3, 0xD4]
+        | [0x4D, 0x3C, 0xB2, 0xA1]
+        | [0xA1, 0xB2, 0x3C, 0x4D]
+        | [0x34, 0xCD, 0xB2, 0xA1]
+        | [0x0A, 0x0D, 0x0D, 0x0A] => Ok(Content::Capture(bytes.stream())),
         [b'P', b'A', b'R', b'1'] => Ok(Content::Parquet(bytes.file()?)),
         [0xFD, b'7', b'z', b'X']
         | [b'B', b'Z', b'h', b'1'..=b'9']

@@ -9,7 +9,7 @@ mod urls;
 pub use input::{InputFormat, Records};
 pub use lists::Lists;
 pub(crate) use row::Detail;
-pub use row::{Reason, Row, Verdict};
+pub use row::{Purchase, Reason, Row, Verdict};
 
 use gannet_url::Vrbancic;
 

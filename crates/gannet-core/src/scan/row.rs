@@ -41,6 +41,18 @@ pub struct Reason {
     pub contribution: f32,
 }
 
+/// A group of features that a model paid for.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Purchase<'t> {
+    /// The group's name.
+    pub group: &'t str,
+    /// What it cost.
+    pub cost: f32,
+    /// What a look-up found, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub found: Option<String>,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Detail {
     None,
@@ -111,6 +123,10 @@ pub struct Row<'t> {
     pub raw_score: Option<f32>,
     /// The reasons, closed by the model's baseline unless a list decided.
     pub reasons: Vec<Reason>,
+    /// What was bought, in order, by a model that pays for features.
+    pub bought: Option<Vec<Purchase<'t>>>,
+    /// What all that cost.
+    pub cost: Option<f32>,
     /// Why the record is invalid.
     pub error: Option<String>,
     /// The input, for table rows and invalid records.
@@ -145,7 +161,7 @@ impl Serialize for Row<'_> {
         if !self.reasons.is_empty() {
             row.serialize_field("reasons", &self.reasons)?;
         }
-        present!(error, file, line);
+        present!(bought, cost, error, file, line);
         row.end()
     }
 }

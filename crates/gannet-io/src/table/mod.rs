@@ -53,6 +53,7 @@ impl Table {
     pub fn new(source: Source) -> Result<Self> {
         let open = |content| -> std::result::Result<_, Fault> {
             let mut opened = match content {
+                Content::Capture(_) => return Err("it is a packet capture, not a table".into()),
                 Content::Parquet(file) => parquet::open(file)?,
                 Content::Workbook(file, sheet) => workbook::open(file, sheet.as_deref())?,
                 Content::Text(text) if arff::starts(text.buffer()) => arff::open(text)?,

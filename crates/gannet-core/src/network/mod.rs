@@ -1,0 +1,1 @@
+//! Finding attacks in packet captures and sensor logs.

@@ -1,0 +1,1 @@
+//! Asks DNS, registries and web servers about URLs.

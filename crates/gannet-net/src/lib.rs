@@ -1,0 +1,1 @@
+//! Turns packets into flows and host windows.
