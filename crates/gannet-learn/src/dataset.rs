@@ -74,6 +74,11 @@ impl Matrix {
         self.columns
     }
 
+    /// Changes one value.
+    pub fn set(&mut self, row: usize, column: usize, value: f32) {
+        self.columns[column][row] = value;
+    }
+
     /// A copy of one row.
     pub fn row(&self, row: usize) -> Vec<f32> {
         self.columns.iter().map(|column| column[row]).collect()

@@ -20,6 +20,7 @@ const PLENTY_OF_ROWS: usize = 250_000;
 fn members(preset: Preset, settings: &Settings) -> Result<Vec<Learner>> {
     let member = |name: &str| match name.trim() {
         "vote" | "stack" => Err(Error::Setting("an ensemble cannot be a member of an ensemble".into())),
+        "costly" => Err(Error::Setting("`costly` cannot be a member: the others read every feature".into())),
         name => Learner::unweighted(name, preset, settings),
     };
     settings.text("members").unwrap_or(SIX_BOOSTERS).split(',').map(member).collect()

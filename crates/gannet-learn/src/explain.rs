@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::costly::Buyer;
 use crate::metrics::argmax;
 use crate::trees::PathCredits;
 use crate::{Matrix, Model};
@@ -22,22 +23,55 @@ pub struct Contributions {
 pub struct Explainer<'m> {
     model: &'m Model,
     typical: &'m [f32],
-    paths: Option<PathCredits<'m>>,
+    /// For the model itself, or for each booster that gives a buyer's verdicts.
+    paths: Vec<PathCredits<'m>>,
 }
 
 impl<'m> Explainer<'m> {
     /// Prepares `model`, with a `typical` row as from [`Dataset::typical_row`](crate::Dataset::typical_row).
     pub fn new(model: &'m Model, typical: &'m [f32]) -> Self {
-        let paths = if let Model::Forest(forest) = model { Some(PathCredits::new(forest)) } else { None };
-        Self { model, typical, paths }
+        let forests = match model {
+            Model::Forest(forest) => vec![forest],
+            Model::Buyer(buyer) => buyer.forests(),
+            _ => Vec::new(),
+        };
+        Self { model, typical, paths: forests.into_iter().map(PathCredits::new).collect() }
     }
 
     /// For each row, the parts of the raw score that is paired with it.
     pub fn explain(&self, rows: &[(Vec<f32>, usize)]) -> Vec<Contributions> {
-        match &self.paths {
-            Some(paths) => rows.par_iter().map(|(row, output)| paths.of_row(row, *output)).collect(),
-            None => rows.par_chunks(32).flat_map_iter(|rows| self.step_from_typical(rows)).collect(),
+        match self.model {
+            Model::Forest(_) => {
+                rows.par_iter().map(|(row, output)| self.paths[0].of_row(row, *output)).collect()
+            }
+            Model::Buyer(buyer) => {
+                rows.par_chunks(256).flat_map_iter(|rows| self.of_purchases(buyer, rows)).collect()
+            }
+            _ => rows.par_chunks(32).flat_map_iter(|rows| self.step_from_typical(rows)).collect(),
         }
+    }
+
+    /// Credits only what each row has seen.
+    fn of_purchases(&self, buyer: &Buyer, rows: &[(Vec<f32>, usize)]) -> Vec<Contributions> {
+        let values: Vec<f32> = rows.iter().flat_map(|(row, _)| row).copied().collect();
+        let shopping = buyer.shop_through(&Matrix::from_rows(&values, self.typical.len()), buyer.price());
+        let explain = |(at, (row, output)): (usize, &(Vec<f32>, usize))| {
+            let sight = shopping.sight(at);
+            let seen = |unseen: &dyn Fn(usize) -> f32| -> Vec<f32> {
+                (0..row.len())
+                    .map(|column| if sight[column] { row[column] } else { unseen(column) })
+                    .collect()
+            };
+            let mut parts = match shopping.decider(at) {
+                Some(forest) => self.paths[forest].of_row(&seen(&|_| f32::NAN), *output),
+                None => self.step_from_typical(&[(seen(&|column| self.typical[column]), *output)]).remove(0),
+            };
+            for (credit, _) in parts.features.iter_mut().zip(sight).filter(|(_, is_seen)| !is_seen) {
+                parts.baseline += std::mem::take(credit);
+            }
+            parts
+        };
+        rows.iter().enumerate().map(explain).collect()
     }
 
     fn step_from_typical(&self, rows: &[(Vec<f32>, usize)]) -> Vec<Contributions> {

@@ -1,3 +1,4 @@
+use crate::costly::{Costly, Group};
 use crate::ensemble::{Stacking, Voting};
 use crate::linear::{LinearBoosting, Logistic};
 use crate::network::{Architecture, Supervised};
@@ -32,12 +33,14 @@ enum Method {
     Stacking(Stacking),
     Supervised(Supervised),
     QLearning(QLearning),
+    Costly(Box<Costly>),
 }
 
 #[derive(Debug, Clone)]
 enum ClassWeights {
     Equal,
-    Balanced,
+    /// Each class counts by the mean class's size over its own, to this power.
+    Balanced(f64),
     Given(Vec<f32>),
 }
 
@@ -69,6 +72,7 @@ impl Learner {
         "bilstm",
         "dqn",
         "ddqn",
+        "costly",
     ];
 
     /// The learner called `name`. Call [`Settings::finish`] afterwards to refuse unknown keys.
@@ -80,18 +84,15 @@ impl Learner {
     /// A member of an ensemble, whose classes the ensemble weights.
     pub(crate) fn unweighted(name: &str, preset: Preset, settings: &Settings) -> Result<Self> {
         let settings = &settings.within(name);
-        let boosting = |algorithm| Boosting::new(algorithm, preset, settings).map(Method::Boosting);
         let network = |architecture| Supervised::new(architecture, preset, settings).map(Method::Supervised);
         let method = match name {
-            "depthwise" => boosting(Algorithm::Depthwise)?,
-            "leafwise" => boosting(Algorithm::Leafwise)?,
-            "oblivious" => boosting(Algorithm::Oblivious)?,
-            "gbm" => boosting(Algorithm::Gbm)?,
-            "adaboost" => boosting(Algorithm::AdaBoost)?,
             "logitboost" if settings.choice("weak", false, &[("tree", false), ("linear", true)])? => {
                 Method::LinearBoosting(LinearBoosting::new(settings)?)
             }
-            "logitboost" => boosting(Algorithm::LogitBoost)?,
+            _ if let Some(algorithm) = Algorithm::named(name) => {
+                Method::Boosting(Boosting::new(algorithm, preset, settings)?)
+            }
+            "costly" => Method::Costly(Costly::new(preset, settings)?.into()),
             "logistic" => Method::Logistic(Logistic::new(settings)?),
             "mlp" => network(Architecture::Mlp)?,
             "cnn" => network(Architecture::Cnn)?,
@@ -113,6 +114,18 @@ impl Learner {
         let settings = Settings::parse(pairs)?;
         let learner = Self::new(name, Preset::Best, &settings)?;
         settings.finish().map(|()| learner)
+    }
+
+    /// Says what the columns cost. Those in no group are free; without this call, each costs 1.
+    pub fn with_costs(mut self, groups: Vec<Group>) -> Result<Self> {
+        let Method::Costly(costly) = &mut self.method else {
+            return Err(Error::Setting(format!(
+                "only `costly` pays for features, and `{}` does not",
+                self.name
+            )));
+        };
+        costly.groups = Some(groups);
+        Ok(self)
     }
 
     /// The learner's name.
@@ -137,6 +150,7 @@ impl Learner {
             Method::Logistic(logistic) => Model::Linear(logistic.fit(task.data, task.weights)),
             Method::Supervised(network) => Model::Network(network.fit(task)?),
             Method::QLearning(agent) => Model::Network(agent.fit(task)?),
+            Method::Costly(costly) => Model::Buyer(costly.fit(task)?),
             Method::Voting(voting) => Model::Vote(voting.fit(task)?),
             Method::Stacking(stacking) => Model::Stack(stacking.fit(task)?),
         })
@@ -147,10 +161,11 @@ impl ClassWeights {
     fn new(settings: &Settings) -> Result<Self> {
         match settings.text("class_weights") {
             None | Some("equal") => Ok(Self::Equal),
-            Some("balanced") => Ok(Self::Balanced),
+            Some("balanced") => Ok(Self::Balanced(1.0)),
+Some("root") => Ok(Self::Balanced(0.5)),
             Some(text) => positive_numbers(text).map(Self::Given).ok_or_else(|| {
                 Error::Setting(format!(
-                    "`class_weights={text}`: give equal, balanced, or one positive number a class, as in 1,5"
+                    "`class_weights={text}`: give equal, balanced, root, or one positive number a class, as in 1,5"
                 ))
             }),
         }
@@ -166,10 +181,13 @@ impl ClassWeights {
                     "class_weights has {given} numbers for {classes} classes"
                 )));
             }
-            Self::Balanced => {
+            &Self::Balanced(power) => {
                 let totals = data.class_totals(&data.weights);
                 let mean = totals.iter().sum::<f64>() / totals.len() as f64;
-                totals.iter().map(|&total| if total > 0.0 { (mean / total) as f32 } else { 0.0 }).collect()
+                totals
+                    .iter()
+                    .map(|&total| if total > 0.0 { (mean / total).powf(power) as f32 } else { 0.0 })
+                    .collect()
             }
         };
         let weigh = |(&label, weight): (&u32, &f32)| weight * factors[label as usize];

@@ -4,6 +4,7 @@
 //! The same seed and data give the same model at any thread count.
 
 pub mod calibration;
+pub mod costly;
 mod dataset;
 pub mod ensemble;
 mod error;

@@ -1,6 +1,7 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::costly::Buyer;
 use crate::ensemble::{Stack, Vote};
 use crate::linear::Linear;
 use crate::network::Network;
@@ -20,6 +21,8 @@ pub enum Model {
     Stack(Stack),
     /// A neural network.
     Network(Network),
+    /// A policy that pays for features.
+    Buyer(Buyer),
 }
 
 impl Model {
@@ -31,6 +34,7 @@ impl Model {
             Self::Vote(vote) => vote.outputs(),
             Self::Stack(stack) => stack.outputs(),
             Self::Network(network) => network.outputs(),
+            Self::Buyer(buyer) => buyer.outputs(),
         }
     }
 
@@ -50,6 +54,7 @@ impl Model {
             Self::Vote(vote) => vote.margins(features),
             Self::Stack(stack) => stack.margins(features),
             Self::Network(network) => network.margins(features),
+            Self::Buyer(buyer) => buyer.margins(features),
         }
     }
 
@@ -74,6 +79,7 @@ impl Model {
             Self::Vote(vote) => vote.validate(width),
             Self::Stack(stack) => stack.validate(width),
             Self::Network(network) => network.validate(width),
+            Self::Buyer(buyer) => buyer.validate(width),
         }
     }
 
@@ -83,6 +89,7 @@ impl Model {
         match self {
             Self::Forest(forest) => forest.describe(),
             Self::Network(network) => network.stack.describe(),
+            Self::Buyer(buyer) => buyer.describe(),
             Self::Linear(_) => "a linear model".into(),
             Self::Vote(vote) => format!("a vote of: {}", list(&vote.members)),
             Self::Stack(stack) => format!("a stack of: {}", list(&stack.members)),

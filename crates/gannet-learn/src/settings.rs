@@ -14,6 +14,7 @@ pub struct Settings {
     values: Rc<BTreeMap<String, String>>,
     asked: Rc<RefCell<BTreeSet<String>>>,
     scope: Option<String>,
+    defaults: &'static [(&'static str, &'static str)],
 }
 
 impl Settings {
@@ -32,12 +33,21 @@ impl Settings {
         Self { scope: Some(scope.to_owned()), ..self.clone() }
     }
 
+    /// A view in which keys that were not given take these values.
+    pub(crate) fn or(&self, defaults: &'static [(&'static str, &'static str)]) -> Self {
+        Self { defaults, ..self.clone() }
+    }
+
     /// The text given for `key`, if any.
     pub fn text(&self, key: &str) -> Option<&str> {
         let scoped = self.scope.as_ref().map(|scope| format!("{scope}.{key}"));
         let value = scoped.iter().find_map(|scoped| self.values.get(scoped)).or(self.values.get(key));
         self.asked.borrow_mut().extend(scoped.into_iter().chain([key.to_owned()]));
-        value.map(String::as_str)
+        value.map(String::as_str).or(self
+            .defaults
+            .iter()
+            .find(|(own, _)| *own == key)
+            .map(|&(_, value)| value))
     }
 
     /// The number given for `key`, or `default`.

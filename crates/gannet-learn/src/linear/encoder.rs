@@ -58,6 +58,11 @@ impl Encoder {
         self.0.iter().map(Code::width).sum()
     }
 
+    /// For each encoded column, the column that it comes from.
+    pub fn sources(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().enumerate().flat_map(|(column, code)| std::iter::repeat_n(column, code.width()))
+    }
+
     /// For each encoded column, whether it marks a category or a missing value.
     pub fn indicators(&self) -> Vec<bool> {
         self.0

@@ -246,7 +246,7 @@ impl OuterProducts<'_> {
 
 /// Four rounds of interleaving rows, which compile to vector shuffles.
 #[inline(always)]
-fn transpose(square: &[Lanes; LANES], out: &mut [Lanes; LANES]) {
+pub(super) fn transpose(square: &[Lanes; LANES], out: &mut [Lanes; LANES]) {
     #[inline(always)]
     fn interleave(from: &[Lanes; LANES], to: &mut [Lanes; LANES]) {
         let (upper, lower) = flat(from).split_at(LANES * LANES / 2);

@@ -14,14 +14,16 @@ mod stack;
 mod supervised;
 #[cfg(test)]
 mod tests;
+mod tiles;
 mod trainer;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use kernels::{LANES, Lanes};
 pub(crate) use optimizer::Optimizing;
-pub(crate) use stack::{Inputs, Stack};
+pub(crate) use stack::Stack;
 pub(crate) use supervised::{Architecture, Supervised};
+pub(crate) use tiles::{Inputs, Tiles};
 pub(crate) use trainer::{Snapshot, Trainer, validation_split};
 
 use crate::error::consistent;
@@ -44,8 +46,7 @@ impl Network {
     }
 
     pub(crate) fn margins(&self, features: &Matrix) -> Vec<f32> {
-        let rows: Vec<u32> = (0..features.rows() as u32).collect();
-        let outputs = self.stack.predict(&Inputs::new(&self.encoder, features), &rows);
+        let outputs = self.stack.predict_all(&Inputs::new(&self.encoder, features));
         match &self.values {
             Some(scale) => scale.margins(&outputs, self.stack.outputs()),
             None => outputs,

@@ -9,46 +9,14 @@ use serde::{Deserialize, Serialize};
 use super::dense::Dense;
 use super::kernels::{LANES, Lanes, flat, flat_mut};
 use super::layer::{Backward, Forward, Layer, padded};
+use super::tiles::{Inputs, Tiles, untile};
 use crate::error::consistent;
-use crate::linear::Encoder;
 use crate::random::generator;
-use crate::simd::prefetch;
-use crate::{Error, Matrix, Result};
+use crate::{Error, Result};
 
 /// Lanes of activations that one pass should stay within, to fit a core's cache.
 const PASS_FOOTPRINT: usize = 9000;
 const MOST_PARAMETERS: usize = 1 << 28;
-
-/// Encoded rows, laid end to end.
-pub(crate) struct Inputs {
-    pub(super) values: Vec<f32>,
-    pub(super) width: usize,
-}
-
-impl Inputs {
-    pub fn new(encoder: &Encoder, features: &Matrix) -> Self {
-        Self { values: encoder.encode_all(features), width: encoder.width() }
-    }
-
-    /// Lays `rows` out in tiles. Lanes without a row are zero.
-    fn gather(&self, rows: &[u32], tiles: &mut [Lanes]) {
-        tiles.fill(Lanes::default());
-        for &row in rows {
-            (0..self.width + LANES)
-                .step_by(LANES)
-                .for_each(|offset| prefetch(&self.values, row as usize * self.width + offset));
-        }
-        for (rows, tile) in rows.chunks(LANES).zip(tiles.chunks_exact_mut(padded(self.width))) {
-            for (lane, &row) in rows.iter().enumerate() {
-                for (lanes, &value) in
-                    tile.iter_mut().zip(&self.values[row as usize * self.width..][..self.width])
-                {
-                    lanes.0[lane % LANES] = value;
-                }
-            }
-        }
-    }
-}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Stack {
@@ -159,24 +127,30 @@ impl Stack {
         result.par_chunks_mut(pass * outputs).zip(rows.par_chunks(pass)).for_each(|(result, rows)| {
             BUFFERS.with_borrow_mut(|buffers| {
                 self.forward(inputs, rows, None, buffers);
-                let tiles = &buffers.values[self.layers.len()];
-                for (row, result) in result.chunks_exact_mut(outputs).enumerate() {
-                    let tile = &tiles[row / LANES * padded(outputs)..];
-                    result.iter_mut().zip(tile).for_each(|(output, lanes)| *output = lanes.0[row % LANES]);
-                }
+                untile(&buffers.values[self.layers.len()], outputs, result);
             });
         });
         result
     }
 
-    /// Sets `gradient` to that of the loss on `rows`, and returns the loss. `loss` gets a tile's
-    /// number and outputs, writes the slopes at them, and returns the tile's loss.
+    pub fn predict_all(&self, inputs: &Inputs) -> Vec<f32> {
+        self.predict(inputs, &(0..(inputs.values.len() / inputs.width) as u32).collect::<Vec<_>>())
+    }
+
+    /// Moves the parameters a `share` of the way to those of `other`.
+    pub fn approach(&mut self, other: &Self, share: f32) {
+        let pairs = flat_mut(&mut self.parameters).iter_mut().zip(flat(&other.parameters));
+        pairs.for_each(|(own, other)| *own += share * (other - *own));
+    }
+
+    /// Sets `gradient` to that of the loss on `rows`, and returns the loss. `loss` gets the
+    /// outputs, writes the slopes at them, and returns the loss.
     pub(super) fn gradient(
         &self,
         inputs: &Inputs,
         rows: &[u32],
         seed: u32,
-        loss: impl Fn(usize, &[Lanes], &mut [Lanes]) -> f32,
+        loss: impl Fn(Tiles) -> f32,
         gradient: &mut [Lanes],
     ) -> f32 {
         BUFFERS.with_borrow_mut(|buffers| {
@@ -190,11 +164,8 @@ impl Stack {
                 .for_each(|(slopes, values)| slopes.resize(values.len(), Lanes::default()));
             let (last, outputs) = (self.layers.len(), self.outputs());
             slopes[last].fill(Lanes::default());
-            let tiles = values[last]
-                .chunks_exact(padded(outputs))
-                .zip(slopes[last].chunks_exact_mut(padded(outputs)));
             let total =
-                tiles.enumerate().map(|(tile, (y, dy))| loss(tile, &y[..outputs], &mut dy[..outputs])).sum();
+                loss(Tiles { y: &values[last], dy: &mut slopes[last], rows: rows.len(), width: outputs });
 
             let mut end = self.parameters.len();
             for (index, layer) in self.layers.iter().enumerate().rev() {

@@ -43,10 +43,7 @@ fn mean_log_loss(tile: std::ops::Range<usize>, y: &[Lanes], dy: &mut [Lanes]) ->
 
 fn loss_and_gradient(stack: &Stack, inputs: &Inputs) -> (f32, Vec<Lanes>) {
     let (rows, mut gradient): (Vec<u32>, _) = ((0..ROWS as u32).collect(), stack.parameters.clone());
-    let loss = |tile: usize, y: &[Lanes], dy: &mut [Lanes]| {
-        mean_log_loss(tile * LANES..ROWS.min((tile + 1) * LANES), y, dy)
-    };
-    (stack.gradient(inputs, &rows, 5, loss, &mut gradient), gradient)
+    (stack.gradient(inputs, &rows, 5, |tiles| tiles.each(0, mean_log_loss), &mut gradient), gradient)
 }
 
 #[test]

@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use super::kernels::{LANES, Lanes, flat, flat_mut};
 use super::optimizer::Optimizing;
-use super::stack::{Inputs, Stack};
+use super::stack::Stack;
+use super::tiles::{Inputs, Tiles};
 use crate::learner::Task;
 use crate::random::mix;
 use crate::simd::vectorized;
@@ -53,9 +54,29 @@ impl Trainer {
         progress: f32,
         loss: impl Fn(std::ops::Range<usize>, &[Lanes], &mut [Lanes]) -> f32 + Sync,
     ) -> Result<()> {
+        self.step_by_shard(inputs, rows, progress, |shard, tiles| tiles.each(shard.start, &loss))
+    }
+
+    /// The rows in each shard of a `batch`, but for the last.
+    pub fn shard_rows(&self, batch: usize) -> usize {
+        let shards = batch.div_ceil(self.stack.pass_rows()).next_multiple_of(2);
+        batch.div_ceil(shards).next_multiple_of(LANES)
+    }
+
+    pub fn scale_rate(&mut self, factor: f32) {
+        self.optimizing.rate *= factor;
+    }
+
+    /// Like [`Self::step`], where `loss` gets a whole shard at once.
+    pub fn step_by_shard(
+        &mut self,
+        inputs: &Inputs,
+        rows: &[u32],
+        progress: f32,
+        loss: impl Fn(std::ops::Range<usize>, Tiles) -> f32 + Sync,
+    ) -> Result<()> {
         self.steps = self.steps.saturating_add(1);
-        let shard_count = rows.len().div_ceil(self.stack.pass_rows()).next_multiple_of(2);
-        let shard_rows = rows.len().div_ceil(shard_count).next_multiple_of(LANES);
+        let shard_rows = self.shard_rows(rows.len());
         let (mut total, mut norm) = (0.0, 0.0);
         for (wave, wave_rows) in rows.chunks(MOST_SHARDS * shard_rows).enumerate() {
             let shards = wave_rows.len().div_ceil(shard_rows);
@@ -68,14 +89,13 @@ impl Trainer {
                 .enumerate()
                 .map(|(shard, (gradient, own))| {
                     let first = (wave * MOST_SHARDS + shard) * shard_rows;
-                    let positions =
-                        |tile: usize| first + tile * LANES..rows.len().min(first + (tile + 1) * LANES);
+
                     let noise = mix(mix(self.seed, self.steps as u64), first as u64) as u32;
                     self.stack.gradient(
                         inputs,
                         own,
                         noise,
-                        |tile, y, dy| loss(positions(tile), y, dy),
+                        |tiles| loss(first..first + own.len(), tiles),
                         gradient,
                     )
                 })
@@ -153,6 +173,15 @@ impl Snapshot {
             *self = Self { best: Some((loss, stack.clone())), checks_since: 0 };
         }
         patience > 0 && self.checks_since >= patience
+    }
+
+    /// Whether the last check, which had this `loss`, gave the best stack.
+    pub fn is_newest(&self, loss: f64) -> bool {
+        self.best.as_ref().is_some_and(|best| best.0 == loss)
+    }
+
+    pub fn wait_anew(&mut self) {
+        self.checks_since = 0;
     }
 
     /// The best stack seen, or the trainer's last if there was no check.

@@ -3,7 +3,7 @@
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use super::core::{Exploration, Replay, Target};
+use super::core::{Exploration, Replay, Target, soft_log};
 use super::environment::{Environment, Step};
 use crate::learner::Task;
 use crate::linear::{Encoder, Scaling};
@@ -192,17 +192,12 @@ impl ValueScale {
     }
 
     /// With two classes, the gap between the values is linear in the probability of the second, so
-    /// that probability follows from it. Its log-odds are bent softly where the estimate leaves 0 to 1.
+    /// that probability follows from it.
     pub fn margins(&self, values: &[f32], actions: usize) -> Vec<f32> {
-        const SHARPNESS: f64 = 30.0;
         if actions > 2 {
             return values.iter().map(|value| 4.0 * value).collect();
         }
         let [first, second] = self.stakes.map(f64::from);
-        let soft_log = |share: f64| {
-            let x = SHARPNESS * share;
-            if x < -30.0 { x } else { (x.max(0.0) + (-x.abs()).exp().ln_1p()).ln() }
-        };
         let log_odds = |gap: f64| {
             let probability = (gap / 2.0 + first) / (first + second);
             soft_log(probability) - soft_log(1.0 - probability)

@@ -6,7 +6,7 @@ use crate::network::{Inputs, Stack};
 
 /// The chance of a random action, falling in a straight line to a floor.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Exploration {
+pub(crate) struct Exploration {
     pub floor: f64,
     pub updates: usize,
 }
@@ -18,13 +18,13 @@ impl Exploration {
 }
 
 /// The latest experiences, sampled uniformly.
-pub(super) struct Replay<T> {
+pub(crate) struct Replay<T> {
     items: Vec<T>,
     capacity: usize,
     added: usize,
 }
 
-impl<T: Copy> Replay<T> {
+impl<T> Replay<T> {
     pub fn new(capacity: usize) -> Self {
         Self { items: Vec::with_capacity(capacity), capacity, added: 0 }
     }
@@ -37,9 +37,28 @@ impl<T: Copy> Replay<T> {
         self.added += 1;
     }
 
-    pub fn sample(&self, count: usize, random: &mut impl Rng) -> Vec<T> {
-        (0..count).map(|_| self.items[random.random_range(0..self.items.len() as u32) as usize]).collect()
+    pub fn len(&self) -> usize {
+        self.items.len()
     }
+
+    pub fn draw(&self, random: &mut impl Rng) -> &T {
+        &self.items[random.random_range(0..self.items.len() as u32) as usize]
+    }
+
+    pub fn sample(&self, count: usize, random: &mut impl Rng) -> Vec<T>
+    where
+        T: Copy,
+    {
+        (0..count).map(|_| *self.draw(random)).collect()
+    }
+}
+
+/// The logarithm, up to a constant, of a share that action values imply. It is bent softly where
+/// the estimate falls to zero and below.
+pub(crate) fn soft_log(share: f64) -> f64 {
+    const SHARPNESS: f64 = 30.0;
+    let x = SHARPNESS * share;
+    if x < -30.0 { x } else { (x.max(0.0) + (-x.abs()).exp().ln_1p()).ln() }
 }
 
 /// A frozen copy of the network. As it does not change between copies, each state's values are

@@ -3,5 +3,8 @@
 mod classifier;
 mod core;
 mod environment;
+mod retrace;
 
 pub(crate) use classifier::{QLearning, ValueScale};
+pub(crate) use core::{Exploration, Replay, soft_log};
+pub(crate) use retrace::{Dueling, Traced, retrace};

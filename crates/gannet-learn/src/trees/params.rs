@@ -12,6 +12,20 @@ pub(crate) enum Algorithm {
     LogitBoost,
 }
 
+impl Algorithm {
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "depthwise" => Self::Depthwise,
+            "leafwise" => Self::Leafwise,
+            "oblivious" => Self::Oblivious,
+            "gbm" => Self::Gbm,
+            "adaboost" => Self::AdaBoost,
+            "logitboost" => Self::LogitBoost,
+            _ => return None,
+        })
+    }
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct Boosting {
     pub(super) algorithm: Algorithm,
@@ -41,6 +55,11 @@ pub(super) const DEEPEST: usize = 64;
 pub(super) const DEEPEST_OBLIVIOUS: usize = 12;
 
 impl Boosting {
+    /// A few rounds on varied columns: enough to see which of them matter.
+    pub fn brief(&self) -> Self {
+        Self { rounds: self.rounds.div_ceil(6), column_sample: 0.3, ..self.clone() }
+    }
+
     pub fn new(algorithm: Algorithm, preset: Preset, settings: &Settings) -> Result<Self> {
         use Algorithm::*;
         // The paper gives no settings, so its preset has the defaults of the libraries it used.

@@ -1,0 +1,148 @@
+//! A fitted model that pays for the features it reads.
+
+use serde::{Deserialize, Serialize};
+
+use super::agent::{Agent, Game};
+use super::market::{Group, Market};
+use super::rivals::Stage;
+use super::shopping::Shopping;
+use crate::error::consistent;
+use crate::trees::Forest;
+use crate::{Matrix, Result};
+
+/// A policy that decides, row by row, which groups of features are worth their cost.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Buyer {
+    pub(super) market: Market,
+    /// What an error on each class costs.
+    pub(super) stakes: Vec<f32>,
+    pub(super) policy: Policy,
+    pub(super) price: f32,
+    /// Prices, falling, each with the mean cost that it gave on rows unseen by the judge.
+    pub(super) demand: Vec<(f32, f32)>,
+    pub(super) history: Vec<Check>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) enum Policy {
+    Agent(Box<Agent>),
+    /// A fixed subset is a cascade of one stage.
+    Cascade(Vec<Stage>),
+}
+
+/// How a policy did at one point of its training, on rows that its verdicts were not learned from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    /// The updates made so far.
+    pub update: u32,
+    /// The mean reward of an episode.
+    pub reward: f32,
+    /// The share of rows given their own class.
+    pub accuracy: f32,
+    /// The mean cost of a row.
+    pub cost: f32,
+}
+
+impl Buyer {
+    /// The groups that it can buy.
+    pub fn groups(&self) -> &[Group] {
+        &self.market.groups
+    }
+
+    /// What one unit of cost counts for, in errors.
+    pub fn price(&self) -> f32 {
+        self.price
+    }
+
+    /// The price at which it spends `budget` a row, on average over rows like those it learned from.
+    /// A network alone and a fixed subset know one price only.
+    pub fn price_for(&self, budget: f32) -> f32 {
+        let within = self.demand.iter().take_while(|&&(_, cost)| cost <= budget).count();
+        match (within.checked_sub(1).map(|last| self.demand[last]), self.demand.get(within)) {
+            (Some((dear, less)), Some(&(cheap, more))) => {
+                dear * (cheap / dear).powf((budget - less) / (more - less))
+            }
+            (Some((price, _)), None) | (None, Some(&(price, _))) => price,
+            (None, None) => self.price,
+        }
+    }
+
+    /// The course of its training.
+    pub fn history(&self) -> &[Check] {
+        &self.history
+    }
+
+    /// Starts buying for every row of `features`, at a `price`.
+    pub fn shop(&self, features: &Matrix, price: f32) -> Shopping<'_> {
+        Shopping::new(self, (0..features.rows() as u32).map(|row| self.market.cart(features, row, price)))
+    }
+
+    /// Buys from a table that already holds every value, reading only what it pays for.
+    pub fn shop_through(&self, features: &Matrix, price: f32) -> Shopping<'_> {
+        let mut shopping = self.shop(features, price);
+        while !shopping.step(features).is_empty() {}
+        shopping
+    }
+
+    pub(crate) fn outputs(&self) -> usize {
+        if self.stakes.len() == 2 { 1 } else { self.stakes.len() }
+    }
+
+    pub(crate) fn margins(&self, features: &Matrix) -> Vec<f32> {
+        self.shop_through(features, self.price).margins().to_vec()
+    }
+
+    /// The boosters that give its verdicts.
+    pub(crate) fn forests(&self) -> Vec<&Forest> {
+        match &self.policy {
+            Policy::Agent(agent) => agent.judges.masked.iter().chain(&agent.judges.strong).collect(),
+            Policy::Cascade(stages) => stages.iter().map(|stage| &stage.forest).collect(),
+        }
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        let policy = match &self.policy {
+            Policy::Cascade(stages) if stages.len() == 1 => {
+                format!("a fixed subset of {}", stages[0].groups.len())
+            }
+            Policy::Cascade(stages) => format!("a cascade of {} stages", stages.len()),
+            Policy::Agent(agent) => match &agent.judges.masked {
+                Some(judge) => format!("an agent over {}", judge.describe()),
+                None => format!("an agent with {}", agent.stack.describe()),
+            },
+        };
+        format!("{policy}, buying from {} groups at a price of {:.2e}", self.market.groups.len(), self.price)
+    }
+
+    pub(crate) fn validate(&self, width: usize) -> Result<()> {
+        let is_positive = |number: &f32| number.is_finite() && *number > 0.0;
+        let prices = self.demand.iter().map(|(price, _)| price);
+        let are_priced = self.stakes.iter().chain(prices).all(is_positive) && self.price >= 0.0;
+        consistent(
+            self.market.is_sound(width) && self.stakes.len() > 1 && are_priced,
+            "its costs are unsound",
+        )?;
+        for forest in self.forests() {
+            forest.validate(width)?;
+            consistent(forest.outputs() == self.outputs(), "its boosters differ in their classes")?;
+        }
+        match &self.policy {
+            Policy::Cascade(stages) => {
+                let mut groups = stages.iter().flat_map(|stage| &stage.groups);
+                let are_known = groups.all(|&group| (group as usize) < self.market.groups.len());
+                consistent(!stages.is_empty() && are_known, "its stages are unsound")
+            }
+            Policy::Agent(agent) => {
+                let Agent { layout, stack, judges } = &**agent;
+                layout.encoder.validate(width)?;
+                let fits = layout.classes == self.stakes.len()
+                    && (layout.is_over_trees, layout.has_strong)
+                        == (judges.masked.is_some(), judges.strong.is_some());
+                consistent(fits, "its agent does not fit its boosters")?;
+                let game = Game::new(layout, &self.market);
+                stack.validate(game.inputs())?;
+                consistent(stack.outputs() == game.actions() + 1, "its agent does not fit its groups")
+            }
+        }
+    }
+}
