@@ -88,6 +88,18 @@ impl Iterator for Lines {
 }
 
 impl Chunk {
+    pub(crate) fn holds(&self, word: &str) -> bool {
+        memchr::memmem::find(self.text.as_bytes(), word.as_bytes()).is_some()
+    }
+
+    /// Takes away the lines from the one numbered `line` on.
+    pub fn split_off(&mut self, line: u64) -> Self {
+        let first = self.lines().find(|&(number, _)| number >= line);
+        let start =
+            first.map_or(self.text.len(), |(_, text)| text.as_ptr().addr() - self.text.as_ptr().addr());
+        Self { first_line: first.map_or(line, |(number, _)| number), text: self.text.split_off(start) }
+    }
+
     /// The lines that are not blank, with their numbers.
     pub fn lines(&self) -> impl Iterator<Item = (u64, &str)> {
         let mut rest = self.text.as_str();

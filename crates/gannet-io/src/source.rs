@@ -7,8 +7,6 @@ use std::path::Path;
 use crate::error::Fault;
 use crate::{Error, Result};
 
-/// Layers of compression that are opened.
-const DEEPEST: usize = 4;
 /// The most that is unpacked to a temporary file, for formats that cannot be streamed.
 const LARGEST_UNPACKED: u64 = 16 << 30;
 
@@ -33,6 +31,34 @@ enum Bytes {
     Stream(Box<dyn Read + Send>),
 }
 
+/// How far an input may still unpack.
+#[derive(Clone, Copy)]
+struct Room {
+    layers: usize,
+    mebibytes: Option<u64>,
+}
+
+/// Fails where `Take` would end in silence.
+struct Bounded<R>(io::Take<R>, u64);
+
+impl<R: Read> Read for Bounded<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match (self.0.read(buffer)?, self.0.limit()) {
+            (_, 0) => Err(io::Error::other(format!("it unpacks to more than the limit of {} MiB", self.1))),
+            (length, _) => Ok(length),
+        }
+    }
+}
+
+impl Room {
+    const USUAL: Self = Self { layers: 4, mebibytes: None };
+
+    fn bound<R: Read>(self, unpacked: R) -> Bounded<R> {
+        let most = self.mebibytes.unwrap_or(u64::MAX >> 21);
+        Bounded(unpacked.take((most << 20) + 1), most)
+    }
+}
+
 impl Source {
     /// Opens a file, `ARCHIVE::MEMBER`, `WORKBOOK::SHEET`, or `-` for standard input.
     pub fn open(name: &str) -> Result<Self> {
@@ -44,15 +70,23 @@ impl Source {
             let file = File::open(path)?;
             let bytes =
                 if file.metadata()?.is_file() { Bytes::File(file) } else { Bytes::Stream(Box::new(file)) };
-            peel(bytes, member, DEEPEST)
+            peel(bytes, member, Room::USUAL)
         };
         Ok(Self { name: name.to_owned(), content: open().map_err(|cause| Error::new(name, cause))? })
     }
 
     /// Opens bytes that come from elsewhere, under `name`.
     pub fn from_reader(name: &str, reader: impl Read + Send + 'static) -> Result<Self> {
-        let content =
-            peel(Bytes::Stream(Box::new(reader)), None, DEEPEST).map_err(|cause| Error::new(name, cause))?;
+        Self::from_stream(name, Box::new(reader), Room::USUAL)
+    }
+
+    /// Like [`Self::from_reader`], for a stranger's bytes: no layer may unpack to more than `mebibytes`.
+    pub fn from_upload(name: &str, reader: impl Read + Send + 'static, mebibytes: u64) -> Result<Self> {
+        Self::from_stream(name, Box::new(reader), Room { mebibytes: Some(mebibytes), ..Room::USUAL })
+    }
+
+    fn from_stream(name: &str, stream: Box<dyn Read + Send>, room: Room) -> Result<Self> {
+        let content = peel(Bytes::Stream(stream), None, room).map_err(|cause| Error::new(name, cause))?;
         Ok(Self { name: name.to_owned(), content })
     }
 
@@ -79,6 +113,15 @@ impl Source {
     /// Whether the input is a packet capture, in pcap or pcapng.
     pub fn is_capture(&self) -> bool {
         matches!(self.content, Content::Capture(_))
+    }
+
+    /// Whether the input is a message, an mbox or an Outlook message.
+    pub fn is_mail(&self) -> bool {
+        match &self.content {
+            Content::Text(text) => crate::mail::starts(text.buffer()),
+            Content::Workbook(file, _) => crate::mail::is_outlook(file),
+            _ => false,
+        }
     }
 
     /// The unpacked bytes of a text input or a capture.
@@ -146,17 +189,17 @@ fn unpack(bytes: impl Read) -> std::result::Result<File, Fault> {
     Ok(file)
 }
 
-fn peel(bytes: Bytes, member: Option<&str>, layers: usize) -> std::result::Result<Content, Fault> {
-    let layers = layers.checked_sub(1).ok_or("it is compressed more than three times over")?;
+fn peel(bytes: Bytes, member: Option<&str>, mut room: Room) -> std::result::Result<Content, Fault> {
+    room.layers = room.layers.checked_sub(1).ok_or("it is compressed more than three times over")?;
+    let inner =
+        |unpacked: Box<dyn Read + Send>| peel(Bytes::Stream(Box::new(room.bound(unpacked))), member, room);
     let (magic, bytes) = bytes.with_magic()?;
     match magic[..] {
-        [0x1F, 0x8B, ..] => {
-            peel(Bytes::Stream(Box::new(flate2::read::MultiGzDecoder::new(bytes.stream()))), member, layers)
-        }
+        [0x1F, 0x8B, ..] => inner(Box::new(flate2::read::MultiGzDecoder::new(bytes.stream()))),
         [0x28, 0xB5, 0x2F, 0xFD] | [0x50..=0x5F, 0x2A, 0x4D, 0x18] => {
-            peel(Bytes::Stream(Box::new(zstd::Decoder::new(bytes.stream())?)), member, layers)
+            inner(Box::new(zstd::Decoder::new(bytes.stream())?))
         }
-        [b'P', b'K', 3, 4] | [b'P', b'K', 5, 6] => open_archive(bytes.file()?, member, layers),
+        [b'P', b'K', 3, 4] | [b'P', b'K', 5, 6] => open_archive(bytes.file()?, member, room),
         [0xD0, 0xCF, 0x11, 0xE0] => Ok(Content::Workbook(bytes.file()?, member.map(str::to_owned))),
         _ if member.is_some() => Err("it is not an archive or a workbook, so it has no members".into()),
         [0xD4, 0xC3, 0xB2, 0xA1]
@@ -183,18 +226,23 @@ fn text(bytes: Box<dyn Read + Send>) -> std::result::Result<Content, Fault> {
     let mut text = BufReader::with_capacity(1 << 17, decoded.stream());
     let head = text.fill_buf()?;
     let controls = head.iter().filter(|&&byte| byte < 8).count();
-    if controls > 8 && controls * 50 > head.len() {
+    // Mail may carry attachments unencoded.
+    if controls > 8 && controls * 50 > head.len() && !crate::mail::starts(head) {
         return Err("it is not text in UTF-8, or in UTF-16 with a byte-order mark".into());
     }
     Ok(Content::Text(text))
 }
 
-fn open_archive(file: File, member: Option<&str>, layers: usize) -> std::result::Result<Content, Fault> {
+fn open_archive(file: File, member: Option<&str>, room: Room) -> std::result::Result<Content, Fault> {
     let mut archive = zip::ZipArchive::new(file)?;
     if archive.file_names().any(|name| name.starts_with("xl/workbook.") || name == "content.xml") {
         let sizes = (0..archive.len()).map(|index| Ok(archive.by_index_raw(index)?.size()));
-        if sizes.sum::<zip::result::ZipResult<u64>>()? > 2 << 30 {
-            return Err("the workbook unpacks to more than the limit of 2 GiB; save it as CSV".into());
+        let (most, limit) =
+            room.mebibytes.map_or((2048, "2 GiB".into()), |most| (most, format!("{most} MiB")));
+        if sizes.sum::<zip::result::ZipResult<u64>>()? > most << 20 {
+            return Err(
+                format!("the workbook unpacks to more than the limit of {limit}; save it as CSV").into()
+            );
         }
         return Ok(Content::Workbook(archive.into_inner(), member.map(str::to_owned)));
     }
@@ -206,7 +254,7 @@ fn open_archive(file: File, member: Option<&str>, layers: usize) -> std::result:
     let names: Vec<&str> =
         archive.file_names().filter(|name| Some(*name) == member || is_data(name)).collect();
     let name = choose(&names, member, "ARCHIVE::MEMBER")?.to_owned();
-    peel(Bytes::File(unpack(archive.by_name(&name)?)?), None, layers)
+    peel(Bytes::File(unpack(room.bound(archive.by_name(&name)?))?), None, room)
 }
 
 /// The member that was asked for, or the only one.

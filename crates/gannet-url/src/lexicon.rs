@@ -142,6 +142,11 @@ impl Lexicon {
         self.popularity.of(domain).as_domain > 0
     }
 
+    /// Whether anyone can publish where `url` leads.
+    pub fn is_open_to_all(&self, url: &Url) -> bool {
+        self.platform(url.short_host(), &self.site(url)).is_some()
+    }
+
     pub(crate) fn platform(&self, host: &str, site: &Site) -> Option<Platform> {
         self.platforms.get(host).copied().or(site.is_hosted.then_some(Platform::Subdomains))
     }

@@ -1,4 +1,4 @@
-//! Parses URLs as browsers do, forgives what people paste, and turns them into features.
+//! Finds URLs, parses them as browsers do, forgives what people paste, and turns them into features.
 //!
 //! Nothing here opens or resolves a URL.
 
@@ -19,9 +19,11 @@ mod brands;
 mod counts;
 mod derive;
 mod features;
+mod find;
 mod grams;
 mod lexicon;
 mod lists;
+mod page;
 mod parse;
 mod paste;
 mod popularity;
@@ -33,9 +35,11 @@ mod wrapper;
 
 pub use brands::{BrandMatch, Likeness};
 pub use features::{Extractor, FEATURES, Findings, Part, Topic};
+pub use find::{Link, links_in_text};
 pub use grams::Grams;
 pub use lexicon::{Lexicon, Platform, Tables};
 pub use lists::UrlList;
+pub use page::links_in_page;
 pub use parse::{Invalid, LONGEST_URL, Url};
 pub use protect::{Guard, Protected};
 pub use suffix::{Site, SuffixList};

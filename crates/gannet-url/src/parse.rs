@@ -28,7 +28,7 @@ pub enum Invalid {
 }
 
 /// A parsed URL. The scheme is not kept, so nothing can depend on it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Url<'a> {
     host: Cow<'a, str>,
     /// What follows the slash after the host, escaped or not.
@@ -53,6 +53,8 @@ impl<'a> Url<'a> {
         let is_plain =
             |byte: u8| byte.is_ascii_lowercase() | byte.is_ascii_digit() | matches!(byte, b'.' | b'-');
         let (host, rest) = tail.split_at(tail.bytes().position(|byte| !is_plain(byte)).unwrap_or(tail.len()));
+        // This is how a proxy logs a tunnel.
+        let rest = if rest == ":443" { "" } else { rest };
         let (first_labels, last_label) = host.rsplit_once('.')?;
         let pairs = |text: &'a str| text.bytes().zip(text.bytes().skip(1));
         let is_name =
@@ -243,7 +245,7 @@ mod tests {
 
         #[test]
         fn the_borrowing_parser_agrees_with_the_full_one(
-            text in r#"(https?://)?(xn--)?[a-c0x.-]{1,6}\.[a-c0x]{1,3}([/?#]([a2eE/.%?#@ é"'\\]|\[\.\]|\[/\]){0,9})?"#
+            text in r#"(https?://)?(xn--)?[a-c0x.-]{1,6}\.[a-c0x]{1,3}(:443)?([/?#]([a2eE/.%?#@ é"'\\]|\[\.\]|\[/\]){0,9})?"#
         ) {
             if let Some(plain) = Url::plain(&text) {
                 prop_assert_eq!(Ok(meaning(&plain)), Url::any(&text).map(|url| meaning(&url)));

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-const DEFANGED: &[(&str, &str)] = &[
+pub(crate) const DEFANGED: &[(&str, &str)] = &[
     ("[.]", "."),
     ("(.)", "."),
     ("{.}", "."),

@@ -1,8 +1,12 @@
 //! Links that only forward to another URL, which they carry in plain sight.
 
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
 use percent_encoding::percent_decode_str;
 
 use crate::Url;
+use crate::lexicon::entries;
 
 /// Wrappers inside wrappers are opened this deep.
 const DEEPEST: usize = 8;
@@ -27,7 +31,33 @@ const FORWARDERS: &[(&str, &str, &str)] = &[
     ("vk.com", "away.php", "to"),
 ];
 
+/// Shorteners and opaque wrappers, by the last two labels of their names.
+static OPAQUE: LazyLock<HashMap<&str, Vec<&str>>> = LazyLock::new(|| {
+    let shorteners = entries(include_str!("../data/platforms.txt")).filter(|(kind, _)| *kind == "shorteners");
+    let mut names = HashMap::<_, Vec<_>>::default();
+    for (_, name) in shorteners.chain(entries(include_str!("../data/opaque.txt"))) {
+        names.entry(last_two_labels(name)).or_default().push(name);
+    }
+    names
+});
+
+fn last_two_labels(host: &str) -> &str {
+    let mut dots = host.bytes().enumerate().rev().filter(|&(_, byte)| byte == b'.');
+    dots.nth(1).map_or(host, |(dot, _)| &host[dot + 1..])
+}
+
+fn is_under(host: &str, domain: &str) -> bool {
+    host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
 impl Url<'_> {
+    /// Whether it is a link of a known shortener, mail gateway or click counter, so that only
+    /// following it would tell where it leads.
+    pub fn hides_target(&self) -> bool {
+        let names = OPAQUE.get(last_two_labels(self.host()));
+        names.is_some_and(|names| !self.is_bare() && names.iter().any(|name| is_under(self.host(), name)))
+    }
+
     /// The URL that this one forwards to in the end, if it is a known wrapper.
     pub fn target(&self) -> Option<Url<'static>> {
         self.inner_urls().last()
@@ -43,9 +73,7 @@ impl Url<'_> {
         if query.is_empty() && !path.starts_with(['v', 'a']) {
             return None;
         }
-        let is_under = |domain: &str| {
-            host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-        };
+
         let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let inner = if ["urldefense.com", "urldefense.proofpoint.com", "urldefense.us"].contains(&host) {
             match path.strip_prefix("v3/__") {
@@ -72,7 +100,7 @@ impl Url<'_> {
             let path = path.trim_end_matches('/');
             let mut known = FORWARDERS
                 .iter()
-                .filter(|(domain, own, _)| is_under(domain) && (*own == "*" || *own == path));
+                .filter(|(domain, own, _)| is_under(host, domain) && (*own == "*" || *own == path));
             decoded(known.find_map(|(_, _, key)| parameter(query, key))?)
         };
         Url::parse(&inner).ok().map(Url::into_owned)

@@ -1,8 +1,11 @@
 //! The `gannet` command.
 
 mod commands;
+mod models;
 mod options;
 mod output;
+mod selection;
+mod state;
 mod status;
 
 use std::io::{ErrorKind, Write};

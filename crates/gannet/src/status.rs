@@ -33,6 +33,17 @@ impl Progress for Status {
     }
 }
 
+/// Notes alone, for work that has no end to wait for.
+pub struct Notes;
+
+impl Progress for Notes {
+    fn stage(&self, _: &str) {}
+
+    fn note(&self, text: &str) {
+        note(text);
+    }
+}
+
 pub fn note(text: &str) {
     // A note that cannot be shown is no reason to stop the work.
     let _ = writeln!(std::io::stderr(), "{}", printable(text));

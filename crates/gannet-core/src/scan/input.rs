@@ -1,12 +1,14 @@
-//! Telling what an input holds, and cutting it into batches of records.
+//! Opening inputs, and cutting them into batches of records.
 
-use std::borrow::Cow;
+use std::io::Read;
 use std::sync::Arc;
 
-use gannet_io::{Batch, Chunk, Lines, Source, Table};
+use gannet_io::{Chunk, Lines, Mailbox, ProxyLog, Source, Table};
 use gannet_url::{LONGEST_URL, Url};
 
-use super::Scanner;
+use super::logs::ContextColumns;
+use super::records::Content;
+use super::{InputFormat, Records, Scanner};
 use crate::data::find_url;
 use crate::table::Binding;
 use crate::{Error, Result};
@@ -16,73 +18,43 @@ const FILE_ENDINGS: &[&str] = &[
     "zip", "gz", "zst", "txt", "csv", "tsv", "json", "jsonl", "log", "list", "md", "data", "cap", "pcap",
     "eml",
 ];
-const TABLE_ENDINGS: &[&str] = &["csv", "tsv", "jsonl", "ndjson", "arff"];
-const RESERVED_ENDINGS: &[&str] = &["example", "test", "invalid", "local", "localhost", "internal"];
-
-/// How an input is laid out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum InputFormat {
-    /// One URL a line.
-    List,
-    /// A table in any format.
-    Table,
-}
-
-/// A batch of records, ready to be scanned on any thread.
-pub struct Records {
-    file: Arc<str>,
-    pub(super) content: Content,
-}
-
-pub(super) enum Content {
-    Arguments(Vec<String>),
-    Lines(Chunk),
-    UrlColumn(Batch, usize),
-    Rows(Batch, Arc<Binding>),
-}
-
-pub(crate) struct UrlText<'t> {
-    pub text: Cow<'t, str>,
-    pub line: Option<u64>,
-    pub fault: Option<String>,
-}
+const LARGEST_PAGE: u64 = 64 << 20;
+/// Messages are batched up to this size, unless they come from a pipe, which may be slow.
+const MAIL_BATCH: usize = 1 << 18;
 
 type Stream = Box<dyn Iterator<Item = Result<Records>> + Send>;
 
-impl Records {
-    pub(crate) fn file(&self) -> &str {
-        &self.file
+/// Makes records of an input that is read line by line.
+pub(super) struct LineReader {
+    file: Arc<str>,
+    format: InputFormat,
+    log: ProxyLog,
+}
+
+impl LineReader {
+    /// `None` if `format` is not read line by line.
+    pub fn new(scanner: &Scanner, file: &str, format: InputFormat) -> Result<Option<Self>> {
+        scanner.url_judge()?;
+        let has_lines = matches!(format, InputFormat::List | InputFormat::Text | InputFormat::ProxyLog);
+        Ok(has_lines.then(|| Self { file: file.into(), format, log: ProxyLog::default() }))
     }
 
-    pub(crate) fn batch(&self) -> Option<&Batch> {
-        if let Content::UrlColumn(batch, _) | Content::Rows(batch, _) = &self.content {
-            Some(batch)
-        } else {
-            None
+    /// The records of the next chunk, or those from `first_line` on.
+    pub fn records(&mut self, mut chunk: Chunk, first_line: Option<u64>) -> Records {
+        if let Some(line) = first_line {
+            let rest = chunk.split_off(line);
+            self.log.pass(&std::mem::replace(&mut chunk, rest));
         }
-    }
-
-    pub(crate) fn urls(&self) -> Vec<UrlText<'_>> {
-        let text = |text, line| UrlText { text, line, fault: None };
-        match &self.content {
-            Content::Arguments(arguments) => {
-                arguments.iter().map(|argument| text(argument.into(), None)).collect()
+        let content = match self.format {
+            InputFormat::List => Content::Lines(chunk),
+            InputFormat::Text => Content::Prose(chunk),
+            _ => {
+                let before = Box::new(self.log.clone());
+                self.log.pass(&chunk);
+                Content::Log(chunk, before)
             }
-            Content::Lines(chunk) => {
-                chunk.lines().map(|(number, line)| text(line.into(), Some(number))).collect()
-            }
-            Content::Rows(..) => Vec::new(),
-            Content::UrlColumn(batch, column) => {
-                let mut texts: Vec<_> = (0..batch.rows())
-                    .map(|row| text(batch.text(row, *column), Some(batch.line(row))))
-                    .collect();
-                for text in texts.iter_mut().filter(|text| text.text.contains('\n')) {
-                    text.fault = Some("the cell spans several lines; is a quote left open?".into());
-                }
-                batch.faults().iter().for_each(|(row, fault)| texts[*row].fault = Some(fault.clone()));
-                texts
-            }
-        }
+        };
+        Records::new(&self.file, content)
     }
 }
 
@@ -93,6 +65,16 @@ impl Scanner<'_> {
         &self,
         inputs: &[String],
         format: Option<InputFormat>,
+    ) -> Result<impl Iterator<Item = Result<Records>> + Send> {
+        self.open_some(inputs, format, Some)
+    }
+
+    /// Like [`Self::open_all`], but `offer` sees each opened file first, and may keep it.
+    pub fn open_some(
+        &self,
+        inputs: &[String],
+        format: Option<InputFormat>,
+        mut offer: impl FnMut(Source) -> Option<Source> + Send,
     ) -> Result<impl Iterator<Item = Result<Records>> + Send> {
         let is_file: Vec<bool> = inputs.iter().map(|input| self.is_file(input)).collect::<Result<_>>()?;
         let runs: Vec<Vec<(String, bool)>> = inputs
@@ -105,12 +87,14 @@ impl Scanner<'_> {
             .collect();
         Ok(runs.into_iter().flat_map(move |run| -> Stream {
             let opened = match &run[0] {
-                (file, true) => {
-                    Source::open(file).map_err(Error::from).and_then(|source| self.open(source, format))
-                }
+                (file, true) => match Source::open(file).map(&mut offer) {
+                    Ok(Some(source)) => self.open(source, format),
+                    Ok(None) => return Box::new(std::iter::empty()),
+                    Err(error) => Err(error.into()),
+                },
                 _ => {
                     let content = Content::Arguments(run.into_iter().map(|(url, _)| url).collect());
-                    return Box::new([Ok(Records { file: "arguments".into(), content })].into_iter());
+                    return Box::new([Ok(Records::new(&"arguments".into(), content))].into_iter());
                 }
             };
             opened.unwrap_or_else(|error| Box::new([Err(error)].into_iter()))
@@ -124,10 +108,8 @@ impl Scanner<'_> {
         let is_url = Url::has_scheme(input)
             || Url::parse(input).is_ok_and(|url| {
                 let ending = url.host().rsplit('.').next().unwrap_or_default();
-                let is_known = self.urls.iter().any(|judge| judge.lexicon.suffixes().knows_top_level(ending));
-                url.is_address()
-                    || ((is_known || RESERVED_ENDINGS.contains(&ending))
-                        && !(url.is_bare() && FILE_ENDINGS.contains(&ending)))
+                (url.is_address() || self.urls.iter().any(|judge| judge.lexicon.suffixes().could_exist(&url)))
+                    && !(url.is_bare() && FILE_ENDINGS.contains(&ending))
             });
         match is_url {
             true => self.url_judge().map(|_| false),
@@ -149,33 +131,39 @@ impl Scanner<'_> {
         format: Option<InputFormat>,
         inspect: impl FnOnce(&Table) -> gannet_io::Result<()>,
     ) -> Result<Stream> {
-        let file: Arc<str> = source.name().into();
-        let is_table = format.map_or(
-            self.urls.is_none()
-                || looks_like_table(
-                    &source,
-                    self.table.as_ref().map(|judge| judge.model.schema.features[0].name.as_str()),
-                ),
-            |format| format == InputFormat::Table,
-        );
-        let records = move |content| Records { file: file.clone(), content };
-        if !is_table {
-            self.url_judge()?;
-            return Ok(Box::new(
-                Lines::new(source, LONGEST_URL)?.map(move |chunk| Ok(records(Content::Lines(chunk?)))),
-            ));
+        let known_column = self.table.as_ref().map(|judge| judge.model.schema.features[0].name.as_str());
+        let format = format.unwrap_or_else(|| match self.urls {
+            Some(_) => InputFormat::of(&source, known_column),
+            None => InputFormat::Table,
+        });
+        if format == InputFormat::Table {
+            return self.open_table(Table::new(source)?, inspect);
         }
-        let table = Table::new(source)?;
+        let Some(mut reader) = LineReader::new(self, source.name(), format)? else {
+            return if format == InputFormat::Mail { open_mail(source) } else { open_page(source) };
+        };
+        Ok(Box::new(Lines::new(source, LONGEST_URL)?.map(move |chunk| Ok(reader.records(chunk?, None)))))
+    }
+
+    fn open_table(
+        &self,
+        table: Table,
+        inspect: impl FnOnce(&Table) -> gannet_io::Result<()>,
+    ) -> Result<Stream> {
+        let (file, columns) = (table.name().into(), ContextColumns::of(&table));
+        let records = move |content| Records::new(&file, content);
         inspect(&table)?;
         let url_column =
             find_url(&table).or((table.columns().len() == 1).then_some(0)).filter(|_| self.urls.is_some());
         match (self.table.as_ref().map(|judge| Binding::new(&judge.model.schema, &table)), url_column) {
             (Some(Ok(binding)), _) => {
                 let binding = Arc::new(binding);
-                Ok(Box::new(table.map(move |batch| Ok(records(Content::Rows(batch?, binding.clone()))))))
+                Ok(Box::new(
+                    table.map(move |batch| Ok(records(Content::Rows(batch?, binding.clone(), columns)))),
+                ))
             }
             (_, Some(column)) => {
-                Ok(Box::new(table.map(move |batch| Ok(records(Content::UrlColumn(batch?, column))))))
+                Ok(Box::new(table.map(move |batch| Ok(records(Content::UrlColumn(batch?, column, columns))))))
             }
             (Some(Err(unbound)), None) => Err(unbound),
             (None, None) => Err(table
@@ -188,19 +176,31 @@ impl Scanner<'_> {
     }
 }
 
-/// `known_column` is one that a table for the model must have.
-fn looks_like_table(source: &Source, known_column: Option<&str>) -> bool {
-    let Some(head) = source.head() else { return true };
-    let name = source.name().to_lowercase();
-    let first_line = String::from_utf8_lossy(
-        head.trim_ascii_start().split(|&byte| byte == b'\n' || byte == b'\r').next().unwrap_or_default(),
-    )
-    .to_lowercase();
-    let mut cells = first_line.split([',', ';', '\t', '|']).map(|cell| cell.trim_matches([' ', '"']));
-    let has_header = cells.clone().count() > 1
-        && !first_line.contains('/')
-        && cells.any(|cell| cell == "url" || known_column.is_some_and(|name| cell == name.to_lowercase()));
-    has_header
-        || first_line.starts_with("{\"")
-        || name.rsplit('.').take(2).any(|ending| TABLE_ENDINGS.contains(&ending))
+fn open_mail(source: Source) -> Result<Stream> {
+    let batch_size = if std::path::Path::new(source.name()).is_file() { MAIL_BATCH } else { 1 };
+    let (file, mut mailbox) = (source.name().into(), Mailbox::new(source)?.peekable());
+    Ok(Box::new(std::iter::from_fn(move || {
+        let first = match mailbox.next()? {
+            Ok(first) => first,
+            Err(error) => return Some(Err(error.into())),
+        };
+        let (mut size, mut messages) = (first.size(), vec![first]);
+        while size < batch_size
+            && let Some(Ok(next)) = mailbox.next_if(|next| next.is_ok())
+        {
+            size += next.size();
+            messages.push(next);
+        }
+        Some(Ok(Records::new(&file, Content::Messages(messages))))
+    })))
+}
+
+fn open_page(source: Source) -> Result<Stream> {
+    let (file, mut bytes): (Arc<str>, _) = (source.name().into(), Vec::new());
+    let read = source.into_reader()?.take(LARGEST_PAGE + 1).read_to_end(&mut bytes);
+    if read.map_err(|cause| Error::in_file(&file, cause))? as u64 > LARGEST_PAGE {
+        return Err(Error::in_file(&file, "the page is larger than the limit of 64 MiB"));
+    }
+    let content = Content::Page(String::from_utf8_lossy(&bytes).into_owned());
+    Ok(Box::new([Ok(Records::new(&file, content))].into_iter()))
 }

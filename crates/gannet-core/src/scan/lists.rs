@@ -1,16 +1,18 @@
 //! The user's allow, block and protect lists.
 
+use std::sync::Arc;
+
 use gannet_io::{Lines, Source};
 use gannet_url::{Invalid, LONGEST_URL, Protected, UrlList};
 
 use crate::error::excerpt;
 use crate::{Error, Result};
 
-/// Entries that decide ahead of the model. Block beats allow, and allow beats protect.
+/// Entries that decide ahead of the model. Block beats allow, and allow beats protect. Copies share them.
 #[derive(Debug, Clone, Default)]
 pub struct Lists {
-    pub(super) allow: UrlList,
-    pub(super) block: UrlList,
+    pub(super) allow: Arc<UrlList>,
+    pub(super) block: Arc<UrlList>,
     pub(super) protect: Vec<Protected>,
 }
 
@@ -18,8 +20,8 @@ impl Lists {
     /// Reads files of one entry a line, where `#` starts a comment.
     pub fn read(allow: &[String], block: &[String], protect: &[String]) -> Result<Self> {
         let mut lists = Self::default();
-        each_entry(allow, |entry| lists.allow.add(entry))?;
-        each_entry(block, |entry| lists.block.add(entry))?;
+        each_entry(allow, |entry| Arc::make_mut(&mut lists.allow).add(entry))?;
+        each_entry(block, |entry| Arc::make_mut(&mut lists.block).add(entry))?;
         each_entry(protect, |entry| Protected::new(entry).map(|brand| lists.protect.push(brand)))?;
         Ok(lists)
     }

@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 
+use gannet_url::Part;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
+
+use super::{Context, Finding, MessageFacts};
 
 /// What a record is judged to be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -39,6 +42,14 @@ pub struct Reason {
     pub text: String,
     /// What it adds to the raw score.
     pub contribution: f32,
+    #[serde(skip)]
+    pub(crate) part: Option<Part>,
+}
+
+impl From<String> for Reason {
+    fn from(text: String) -> Self {
+        Self::new(text, 0.0)
+    }
 }
 
 /// A group of features that a model paid for.
@@ -69,14 +80,19 @@ impl Detail {
 }
 
 impl Reason {
+    /// A reason that speaks of no one part of a URL.
+    pub fn new(text: String, contribution: f32) -> Self {
+        Self { text, contribution, part: None }
+    }
+
     /// Reasons for `shares` of a raw score, strongest first, closed by one that holds all that is
     /// not listed. A `leading` share goes first if it points to a threat at all.
-    pub(crate) fn list(
+    pub(crate) fn list<R: Into<Self>>(
         baseline: f32,
         shares: &[f32],
         detail: Detail,
         leading: Option<usize>,
-        describe: impl Fn(usize) -> String,
+        describe: impl Fn(usize) -> R,
     ) -> Vec<Self> {
         const MAIN: usize = 3;
         let is_shown =
@@ -97,12 +113,12 @@ impl Reason {
             }
         };
         let listed =
-            shown.into_iter().map(|index| Self { text: describe(index), contribution: shares[index] });
-        listed.chain([Self { text: closing.into(), contribution: baseline + unlisted }]).collect()
+            shown.into_iter().map(|index| Self { contribution: shares[index], ..describe(index).into() });
+        listed.chain([Self::new(closing.into(), baseline + unlisted)]).collect()
     }
 }
 
-/// The result for one URL or one table row.
+/// The result for one URL, one message or one table row.
 #[derive(Debug, Clone, Default)]
 pub struct Row<'t> {
     /// The URL as it was given.
@@ -129,7 +145,13 @@ pub struct Row<'t> {
     pub cost: Option<f32>,
     /// Why the record is invalid.
     pub error: Option<String>,
-    /// The input, for table rows and invalid records.
+    /// Whether the link hides its target, as a shortener does.
+    pub unresolved: bool,
+    /// The id and severity of a malicious row.
+    pub finding: Option<Finding<'t>>,
+    /// When the record was seen, and by whom.
+    pub context: Option<Box<Context<'t>>>,
+    /// The input, except for the valid URLs of a list.
     pub file: Option<&'t str>,
     /// The line in it.
     pub line: Option<u64>,
@@ -142,26 +164,59 @@ impl Row<'_> {
     pub fn evidence(&self) -> &[Reason] {
         &self.reasons[..self.reasons.len() - usize::from(self.raw_score.is_some())]
     }
+
+    /// What is known of the message, if this row stands for a whole one.
+    pub fn message(&self) -> Option<&MessageFacts> {
+        self.context.as_ref()?.message.as_ref()
+    }
+
+    /// Orders rows by their verdicts, and then by their scores.
+    pub(super) fn compare_threat(&self, other: &Self) -> std::cmp::Ordering {
+        let [own, others] =
+            [self, other].map(|row| (row.verdict == Verdict::Malicious, row.score.unwrap_or_default()));
+        own.0.cmp(&others.0).then(own.1.total_cmp(&others.1))
+    }
 }
 
 impl Serialize for Row<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut row = serializer.serialize_struct("Row", 12)?;
         macro_rules! present {
-            ($($field:ident),*) => { $(if let Some(value) = &self.$field { row.serialize_field(stringify!($field), value)?; })* };
+            ($of:expr; $($field:ident),*) => { $(if let Some(value) = &$of.$field { row.serialize_field(stringify!($field), value)?; })* };
+        }
+        macro_rules! filled {
+            ($of:expr; $($field:ident),*) => { $(if !$of.$field.is_empty() { row.serialize_field(stringify!($field), &$of.$field)?; })* };
+        }
+        if self.message().is_some() {
+            row.serialize_field("kind", "message")?;
         }
         if let Some(url) = &self.url {
             row.serialize_field("url", url)?;
             row.serialize_field("host", &self.host)?;
         }
-        present!(judged);
+        present!(self; judged);
         row.serialize_field("score", &self.score)?;
         row.serialize_field("verdict", self.verdict.name())?;
-        present!(class, list, raw_score);
-        if !self.reasons.is_empty() {
-            row.serialize_field("reasons", &self.reasons)?;
+        present!(self; class, list, raw_score);
+        filled!(self; reasons);
+        present!(self; bought, cost, error);
+        if self.unresolved {
+            row.serialize_field("unresolved", &true)?;
         }
-        present!(bought, cost, error, file, line);
+        if let Some(Finding { id, severity, model }) = &self.finding {
+            row.serialize_field("id", id)?;
+            row.serialize_field("severity", severity)?;
+            row.serialize_field("model", model)?;
+        }
+        if let Some(context) = &self.context {
+            present!(context; shown, time, user, client, sender, message_id);
+        }
+        if let Some(message) = self.message() {
+            present!(message; subject);
+            row.serialize_field("links", &message.links)?;
+            filled!(message; malicious_links, unresolved_links, unread);
+        }
+        present!(self; file, line);
         row.end()
     }
 }

@@ -5,14 +5,22 @@ use std::borrow::Cow;
 use gannet_learn::Matrix;
 use gannet_url::{Guard, Invalid, Lexicon, Url, Vrbancic};
 
-use super::input::UrlText;
+use super::logs::Memo;
+use super::records::UrlText;
 use super::tables::TableJudge;
-use super::{Detail, Lists, Reason, Row, Verdict};
+use super::{Detail, Lists, Row, Verdict};
 use crate::decision::{Calibration, Thresholds};
 use crate::error::excerpt;
 use crate::url::{UrlModel, describe_brand, is_malicious};
 
+/// A second opinion on URLs, such as one from look-ups.
+pub trait Refiner: Sync {
+    /// Changes the rows of a batch, before findings and the verdicts of messages are made of them.
+    fn refine<'t>(&'t self, rows: &mut [Row<'t>]);
+}
+
 pub(super) struct UrlJudge<'d> {
+    pub refiner: Option<&'d dyn Refiner>,
     scorer: Scorer<'d>,
     pub lexicon: Cow<'d, Lexicon>,
     lists: Lists,
@@ -34,10 +42,17 @@ impl<'d> UrlJudge<'d> {
             Cow::Owned(Lexicon::basic())
         };
         let guard = (!lists.protect.is_empty()).then(|| Guard::new(&lists.protect, &lexicon));
-        Self { scorer, lexicon, lists, guard, detail }
+        Self { refiner: None, scorer, lexicon, lists, guard, detail }
     }
 
     pub fn judge<'t>(&self, texts: Vec<UrlText<'t>>) -> Vec<Row<'t>>
+    where
+        'd: 't,
+    {
+        self.judge_with(texts, None)
+    }
+
+    pub fn judge_with<'t>(&self, texts: Vec<UrlText<'t>>, memo: Option<&Memo>) -> Vec<Row<'t>>
     where
         'd: 't,
     {
@@ -57,18 +72,22 @@ impl<'d> UrlJudge<'d> {
                     let target = url.target();
                     (row.host, row.judged) =
                         (Some(url.shared_host()), target.as_ref().map(|target| target.host().to_owned()));
+                    row.unresolved = target.as_ref().unwrap_or(&url).hides_target();
                     if !self.decide_by_list(&url, target.as_ref().unwrap_or(&url), &mut row) {
                         urls.push(target.unwrap_or(url));
                     }
                 }
             }
+            self.refiner.inspect(|refiner| refiner.refine(&mut rows));
             rows.push(row);
         }
 
         let undecided = rows.iter_mut().filter(|row| row.error.is_none() && row.list.is_none());
         match &self.scorer {
             &Scorer::Native(model, calibration, thresholds) => {
-                let (margins, mut explained) = (model.margins(&urls), (Vec::new(), Vec::new()));
+                let score = |urls: &[Url]| model.margins(urls);
+                let margins = memo.map_or_else(|| score(&urls), |memo| memo.margins(&urls, score));
+                let mut explained = (Vec::new(), Vec::new());
                 for ((row, url), margin) in undecided.zip(urls).zip(margins) {
                     let is_flagged = is_malicious(margin, &url, thresholds);
                     (row.margin, row.score) = (Some(margin), Some(calibration.platt.probability(margin)));
@@ -116,7 +135,7 @@ impl<'d> UrlJudge<'d> {
         let is_flagged = list != "allow";
         (row.list, row.verdict, row.score) =
             (Some(list), Verdict::of(is_flagged), Some(f64::from(is_flagged)));
-        row.reasons.extend(self.detail.covers(is_flagged).then_some(Reason { text, contribution: 0.0 }));
+        row.reasons.extend(self.detail.covers(is_flagged).then_some(text.into()));
         true
     }
 }

@@ -14,7 +14,7 @@ use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Judge URLs or table rows
+    /// Judge URLs, mail, logs, captures or table rows
     Scan(scan::Scan),
     /// Train a model on labelled URLs or on any labelled table
     Train(train::Train),

@@ -1,12 +1,19 @@
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Mutex;
 
-use anyhow::{Result, bail};
-use clap::{Args, ValueEnum};
-use gannet_core::{Detector, InputFormat, Lists, ScanOptions, Scanner, Verdict};
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use gannet_core::{Bookmark, Follower, GroupField, Groups, InputFormat, Records, Scanner, Verdict};
 
-use crate::output::{Format, in_order};
-use crate::status::note;
+use crate::models::ModelFiles;
+use crate::output::{Format, Printer, in_order};
+use crate::selection::{Counts, Layout, Selection};
+use crate::status::{Notes, note};
+
+const POISONED: &str = "a panic ends the program";
 
 #[derive(Args)]
 #[command(
@@ -15,46 +22,90 @@ use crate::status::note;
 pub struct Scan {
     /// URLs, files, or - for standard input
     inputs: Vec<String>,
-    /// A model file; give it twice for a URL model and a table model
-    #[arg(long, value_name = "MODEL", default_value = "builtin:url")]
-    model: Vec<String>,
     /// How to print [default: table on a terminal, else jsonl]
     #[arg(long, value_name = "NAME")]
     format: Option<Format>,
-    /// What the files hold [default: told from each file's name and first line]
+    /// What the files hold [default: told from each file's name and first lines]
     #[arg(long, value_name = "NAME")]
     input_format: Option<Layout>,
-    /// The share of benign records that may raise an alarm [default: the model's own rule]
-    #[arg(long, value_name = "RATE", value_parser = crate::options::rate)]
-    fpr: Option<f64>,
-    /// Print every row, as is the default for lists and tables
+    /// Print every row, as is the default for lists, tables, text and pages
     #[arg(long, conflicts_with = "findings")]
     all: bool,
-    /// Leave out the benign rows
+    /// Leave out the benign rows, as is the default for mail, logs and captures
     #[arg(long)]
     findings: bool,
     /// Give all the reasons, for every row
     #[arg(long)]
     explain: bool,
-    /// A file of hosts, domains and URL prefixes that are benign
-    #[arg(long, value_name = "FILE")]
-    allow: Vec<String>,
-    /// A file of hosts, domains and URL prefixes that are malicious; it beats --allow
-    #[arg(long, value_name = "FILE")]
-    block: Vec<String>,
-    /// A file of your own domains, whose look-alikes are malicious
-    #[arg(long, value_name = "FILE")]
-    protect: Vec<String>,
+    /// Print one ranked row for each value of a field, with counts, users, and first and last seen
+    #[arg(long, value_name = "FIELD", value_parser = group_field())]
+    group_by: Option<GroupField>,
+    /// Keep reading one log as it grows and is rotated, starting where the last run stopped
+    #[arg(long, conflicts_with = "group_by")]
+    follow: bool,
+    /// Where --follow keeps its place [default: a file in ~/.local/state/gannet]
+    #[arg(long, value_name = "FILE", requires = "follow")]
+    state: Option<PathBuf>,
+    #[command(flatten)]
+    models: ModelFiles,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Layout {
-    /// One URL a line
-    #[value(alias = "urls")]
-    List,
-    /// A table in any format
-    #[value(aliases = ["csv", "tsv", "jsonl", "parquet", "xlsx", "arff"])]
-    Table,
+fn group_field() -> impl TypedValueParser<Value = GroupField> {
+    let by_name =
+        |name: String| GroupField::ALL.into_iter().find(|field| field.name() == name).ok_or("unknown");
+    PossibleValuesParser::new(GroupField::ALL.map(GroupField::name)).try_map(by_name)
+}
+
+/// What becomes of each batch of records.
+struct Job<'s> {
+    scanner: &'s Scanner<'s>,
+    selection: Selection,
+    printer: &'s Printer,
+    groups: Option<Mutex<Groups>>,
+}
+
+#[derive(Default)]
+struct Totals {
+    counts: Counts,
+    /// Whether rows were left out unasked, so that only the summary tells of them.
+    is_partial: bool,
+    /// Whether a text or a page was read, in which to find no link is a result.
+    has_searched: bool,
+}
+
+impl Job<'_> {
+    fn render(&self, records: &Records) -> Result<(Vec<u8>, Counts)> {
+        let (mut rows, format) = (self.scanner.scan(records), records.format());
+        let counts = Counts::of(&rows, format);
+        let Some(groups) = &self.groups else {
+            rows.retain(|row| self.selection.shows(row, format));
+            return Ok((self.printer.render(&rows, self.scanner)?, counts));
+        };
+        rows.retain(|row| self.selection == Selection::All || row.verdict == Verdict::Malicious);
+        groups.lock().expect(POISONED).add(self.scanner, &rows)?;
+        Ok((Vec::new(), counts))
+    }
+
+    fn run(
+        self,
+        inputs: impl Iterator<Item = gannet_core::Result<Records>> + Send,
+        totals: &mut Totals,
+    ) -> Result<()> {
+        let render = |records: gannet_core::Result<Records>| -> Result<_> {
+            let records = records?;
+            Ok((self.render(&records)?, records.format()))
+        };
+        in_order(inputs, render, |rendered| -> Result<()> {
+            let ((text, counts), format) = rendered?;
+            totals.counts.add(counts);
+            totals.is_partial |= format.is_bulk() || self.groups.is_some();
+            totals.has_searched |= matches!(format, InputFormat::Text | InputFormat::Html);
+            if self.groups.is_none() { self.printer.print(&text) } else { Ok(()) }
+        })?;
+        self.groups.map_or(Ok(()), |groups| {
+            self.printer.print_groups(&groups.into_inner().expect(POISONED).ranked())
+        })
+    }
 }
 
 impl Scan {
@@ -65,43 +116,67 @@ impl Scan {
             }
             self.inputs.push("-".into());
         }
-        let detectors = self.model.iter().map(|name| Detector::load(name)).collect::<Result<Vec<_>, _>>()?;
-        let lists = Lists::read(&self.allow, &self.block, &self.protect)?;
-        let scanner = Scanner::new(&detectors, ScanOptions { fpr: self.fpr, explain: self.explain, lists })?;
-        let layout = self
-            .input_format
-            .map(|layout| if let Layout::List = layout { InputFormat::List } else { InputFormat::Table });
-        let inputs = scanner.open_all(&self.inputs, layout)?;
-
-        let is_terminal = std::io::stdout().is_terminal();
-        let format = self.format.unwrap_or(if is_terminal { Format::Table } else { Format::Jsonl });
-        let is_coloured = is_terminal && std::env::var_os("NO_COLOR").is_none();
-        let render = |records: gannet_core::Result<_>| -> Result<_> {
-            let (records, mut text, mut counts) = (records?, Vec::new(), [0u64; 3]);
-            let mut rows = scanner.scan(&records);
-            rows.iter().for_each(|row| counts[row.verdict as usize] += 1);
-            rows.retain(|row| !self.findings || row.verdict != Verdict::Benign);
-            format.write(&rows, is_coloured, &mut text)?;
-            Ok((text, counts))
+        let printer = Printer::new(self.format);
+        if printer.is_for_events() && self.group_by.is_some() {
+            bail!("--group-by prints a table, jsonl or csv");
+        }
+        let selection = match (self.all, self.findings || printer.is_for_events()) {
+            (true, _) => Selection::All,
+            (_, true) => Selection::Findings,
+            _ => Selection::Usual,
         };
-        let (mut totals, mut heading) = ([0; 3], format.heading());
-        let outcome = in_order(inputs, render, |rendered| -> Result<()> {
-            let (text, counts) = rendered?;
-            totals = std::array::from_fn(|verdict| totals[verdict] + counts[verdict]);
-            let mut out = std::io::stdout().lock();
-            Ok(out.write_all(std::mem::take(&mut heading).as_bytes()).and_then(|()| out.write_all(&text))?)
-        });
+        let models = self.models.load()?;
+        let mut scanner = models.scanner(self.explain)?;
+        if selection == Selection::Findings || self.follow || self.group_by.is_some() {
+            scanner = scanner.keeping_places();
+        }
+        let groups = self.group_by.map(|field| Mutex::new(Groups::new(field)));
+        let job = Job { scanner: &scanner, selection, printer: &printer, groups };
+        let format = self.input_format.and_then(Layout::format);
+        // A pipe is followed by reading it.
+        if self.follow && self.inputs != ["-"] {
+            return self.follow(&job, format);
+        }
 
-        let [benign, malicious, invalid] = totals;
+        let mut totals = Totals::default();
+        let outcome = job.run(scanner.open_all(&self.inputs, format)?, &mut totals);
+        let Totals { counts, is_partial, has_searched } = totals;
         match outcome {
             Err(error) if crate::is_closed_pipe(&error) => {}
             Err(error) => return Err(error),
-            Ok(()) if benign + malicious == 0 => bail!("no record was valid ({invalid} invalid)"),
-            Ok(()) if invalid > 0 || (is_terminal && benign + malicious > 20) => {
-                note(&format!("{malicious} malicious, {benign} benign, {invalid} invalid"))
+            Ok(()) if has_searched && counts.valid() + counts.invalid == 0 => note("no links were found"),
+            Ok(()) if counts.valid() == 0 => bail!("no record was valid: {counts}"),
+            Ok(()) if counts.invalid > 0 || is_partial || (printer.is_terminal && counts.valid() > 20) => {
+                note(&counts.to_string())
             }
             Ok(()) => {}
         }
-        Ok(ExitCode::from(u8::from(malicious > 0)))
+        Ok(ExitCode::from(u8::from(counts.malicious > 0)))
+    }
+
+    fn follow(&self, job: &Job, format: Option<InputFormat>) -> Result<ExitCode> {
+        let [log] = &self.inputs[..] else { bail!("--follow takes one file") };
+        let log = Path::new(log);
+        let state = match &self.state {
+            Some(path) => path.clone(),
+            None => {
+                let hash =
+                    xxhash_rust::xxh3::xxh3_64(std::path::absolute(log)?.as_os_str().as_encoded_bytes());
+                crate::state::state_file(&format!("follow-{hash:016x}.json")).context("give --state")?
+            }
+        };
+        crate::options::check_output(&state, &self.inputs)?;
+        let follower = Follower::new(job.scanner, log, format, Bookmark::load(&state)?, &Notes)?;
+        note(&format!("following {}; the place is kept in {}", log.display(), state.display()));
+        // The place is stored after the rows are out, so a crash can repeat a row but never lose one.
+        let Err(error) = follower.run(|records, place| -> Result<()> {
+            let (text, counts) = job.render(records)?;
+            job.printer.print(&text)?;
+            if counts.invalid > 0 && records.format().is_bulk() {
+                note(&counts.to_string());
+            }
+            Ok(place.save(&state)?)
+        });
+        Err(error)
     }
 }

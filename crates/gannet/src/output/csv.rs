@@ -29,6 +29,7 @@ impl CsvWriter {
         let number = match cell {
             Cell::Number(number) => digits.format(number),
             Cell::Feature(number) => digits.format(number),
+            Cell::Text("") => "",
             Cell::Text(text) => {
                 let text = printable(text);
                 let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
@@ -42,7 +43,9 @@ impl CsvWriter {
                 .expect(IN_MEMORY);
             }
         };
-        self.0.write_field(number.trim_end_matches(".0").trim_end_matches("NaN")).expect(IN_MEMORY);
+        self.0
+            .write_field(if number == "NaN" { "" } else { number.strip_suffix(".0").unwrap_or(number) })
+            .expect(IN_MEMORY);
     }
 
     pub fn end_row(&mut self) {

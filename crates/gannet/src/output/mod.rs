@@ -1,20 +1,25 @@
 //! Printing results. Records are attackers' text, and stay text in every format.
 
+mod aligned;
+mod cells;
 mod csv;
 mod evaluation;
+mod events;
 mod json;
 mod ordered;
-mod rows;
+mod printer;
 mod terminal;
 
 use std::io::Write;
 use std::path::Path;
 
+use gannet_core::{Purchase, Reason, Row};
+
 pub use self::csv::CsvWriter;
 pub use evaluation::describe_evaluation;
-pub use json::print_json;
+pub use json::{print_json, write_json_line};
 pub use ordered::in_order;
-pub use rows::Format;
+pub use printer::{Format, Printer};
 pub use terminal::{grid, printable};
 
 /// Writes to standard output, or to a file, whole or not at all.
@@ -24,4 +29,18 @@ pub fn write_to(
 ) -> anyhow::Result<()> {
     let Some(path) = path else { return write(&mut std::io::stdout()) };
     Ok(gannet_io::write_atomically(path, |out| write(out).map_err(std::io::Error::other))?)
+}
+
+/// Reasons on one line, each with its contribution.
+fn describe_reasons(reasons: &[Reason]) -> String {
+    let described = reasons.iter().map(|reason| format!("{} ({:+.2})", reason.text, reason.contribution));
+    described.collect::<Vec<_>>().join("; ")
+}
+
+/// What was bought for a row, each with its cost and what it found.
+fn purchases<'r>(row: &'r Row) -> impl Iterator<Item = String> + 'r {
+    row.bought.iter().flatten().map(|Purchase { group, cost, found }| match found {
+        Some(found) => format!("asked {group} ({cost}): {found}"),
+        None => format!("bought {group} ({cost})"),
+    })
 }
