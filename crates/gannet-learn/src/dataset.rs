@@ -89,6 +89,19 @@ impl Matrix {
         Self { rows: rows.len(), columns: self.columns.par_iter().map(|column| pick(column, rows)).collect() }
     }
 
+    /// The first of each set of equal rows, and for every row where its first lies among those.
+    pub fn distinct_rows(&self) -> (Vec<u32>, Vec<u32>) {
+        let (mut firsts, mut places) = (Vec::new(), std::collections::HashMap::new());
+        let place = |(hash, row)| {
+            *places.entry(hash).or_insert_with(|| {
+                firsts.push(row);
+                firsts.len() as u32 - 1
+            })
+        };
+        let places = self.row_hashes().into_iter().zip(0..).map(place).collect();
+        (firsts, places)
+    }
+
     /// One hash a row, equal for rows with equal values.
     pub fn row_hashes(&self) -> Vec<u64> {
         const CHUNK: usize = 4096;

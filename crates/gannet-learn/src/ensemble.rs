@@ -54,27 +54,6 @@ fn validate_members(members: &[Model], width: usize) -> Result<()> {
     })
 }
 
-/// Members that are stored inside an ensemble. Refusing ensembles there bounds how deep a crafted
-/// file can nest.
-mod flat {
-    use std::cell::Cell;
-
-    use serde::{Deserialize, Deserializer, de::Error};
-
-    use crate::Model;
-
-    thread_local!(static INSIDE: Cell<bool> = const { Cell::new(false) });
-
-    pub fn members<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Model>, D::Error> {
-        if INSIDE.replace(true) {
-            return Err(D::Error::custom("an ensemble is nested in an ensemble"));
-        }
-        let members = Vec::deserialize(source);
-        INSIDE.set(false);
-        members
-    }
-}
-
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Rule {
     Soft,
@@ -147,7 +126,7 @@ impl Voting {
 /// Members whose probabilities, or whose ballots, are averaged.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Vote {
-    #[serde(deserialize_with = "flat::members")]
+    #[serde(deserialize_with = "crate::model::nested")]
     pub(crate) members: Vec<Model>,
     weights: Vec<f32>,
     majority: bool,
@@ -242,7 +221,7 @@ fn answers(members: &[Model], features: &Matrix) -> Matrix {
 /// Members whose probabilities feed a logistic regression.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Stack {
-    #[serde(deserialize_with = "flat::members")]
+    #[serde(deserialize_with = "crate::model::nested")]
     pub(crate) members: Vec<Model>,
     combiner: Linear,
 }

@@ -1,8 +1,12 @@
 use crate::costly::{Costly, Group};
 use crate::ensemble::{Stacking, Voting};
+use crate::knn::Knn;
 use crate::linear::{LinearBoosting, Logistic};
-use crate::network::{Architecture, Supervised};
+use crate::network::{Architecture, Supervised, TrainedBase};
+use crate::preprocess::Preprocessing;
 use crate::q::QLearning;
+use crate::search::{Grid, Search};
+use crate::svm::Svm;
 use crate::trees::{Algorithm, Boosting, SharedBins};
 use crate::{Dataset, Error, Model, Result, Settings};
 
@@ -22,6 +26,7 @@ pub struct Learner {
     name: String,
     method: Method,
     class_weights: ClassWeights,
+    preprocessing: Preprocessing,
 }
 
 #[derive(Debug, Clone)]
@@ -34,6 +39,9 @@ enum Method {
     Supervised(Supervised),
     QLearning(QLearning),
     Costly(Box<Costly>),
+    Knn(Knn),
+    Svm(Svm),
+    Grid(Grid),
 }
 
 #[derive(Debug, Clone)]
@@ -66,19 +74,54 @@ impl Learner {
         "vote",
         "stack",
         "logistic",
+        "knn",
+        "svm",
         "mlp",
         "cnn",
         "lstm",
         "bilstm",
+        "vgg19",
         "dqn",
         "ddqn",
         "costly",
     ];
 
     /// The learner called `name`. Call [`Settings::finish`] afterwards to refuse unknown keys.
+    ///
+    /// Settings that list choices, as in `k=1|3|5`, make it search them all by cross-validation.
     pub fn new(name: &str, preset: Preset, settings: &Settings) -> Result<Self> {
-        let learner = Self::unweighted(name, preset, settings)?;
-        Ok(Self { class_weights: ClassWeights::new(&settings.within(name))?, ..learner })
+        let candidate = |(chosen, settings)| Ok((chosen, Self::single(name, preset, &settings)?));
+        let mut candidates: Vec<(String, Self)> =
+            settings.grid()?.into_iter().map(candidate).collect::<Result<_>>()?;
+        // Choices for another learner's settings change nothing here.
+        let mut seen = std::collections::BTreeSet::new();
+        candidates.retain(|(_, learner)| seen.insert(format!("{learner:?}")));
+        match candidates.len() {
+            1 => Ok(candidates.remove(0).1),
+            _ => Ok(Self::plain(name, Method::Grid(Grid::new(candidates, settings)?))),
+        }
+    }
+
+    fn single(name: &str, preset: Preset, settings: &Settings) -> Result<Self> {
+        let (learner, settings) = (Self::unweighted(name, preset, settings)?, &settings.within(name));
+        let is_baseline = preset == Preset::Paper && matches!(name, "knn" | "svm");
+        let preprocessing =
+            Preprocessing::new(if is_baseline { "dedup,boxcox,standardise,pca" } else { "none" }, settings)?;
+        if name == "costly" && preprocessing.changes_columns() {
+            return Err(Error::Setting(
+                "`costly` scales what it buys by itself; its `preprocess` takes only dedup".into(),
+            ));
+        }
+        Ok(Self { class_weights: ClassWeights::new(settings)?, preprocessing, ..learner })
+    }
+
+    fn plain(name: &str, method: Method) -> Self {
+        Self {
+            name: name.to_owned(),
+            method,
+            class_weights: ClassWeights::Equal,
+            preprocessing: Preprocessing::default(),
+        }
     }
 
     /// A member of an ensemble, whose classes the ensemble weights.
@@ -94,6 +137,9 @@ impl Learner {
             }
             "costly" => Method::Costly(Costly::new(preset, settings)?.into()),
             "logistic" => Method::Logistic(Logistic::new(settings)?),
+            "knn" => Method::Knn(Knn::new(preset, settings)?),
+            "svm" => Method::Svm(Svm::new(preset, settings)?),
+            "vgg19" => network(Architecture::Vgg)?,
             "mlp" => network(Architecture::Mlp)?,
             "cnn" => network(Architecture::Cnn)?,
             "lstm" => network(Architecture::Lstm)?,
@@ -106,7 +152,7 @@ impl Learner {
                 return Err(Error::Setting(format!("unknown learner `{name}`; the learners are {names}")));
             }
         };
-        Ok(Self { name: name.to_owned(), method, class_weights: ClassWeights::Equal })
+        Ok(Self::plain(name, method))
     }
 
     /// The learner called `name` with its best defaults, changed by `KEY=VALUE` pairs.
@@ -117,15 +163,46 @@ impl Learner {
     }
 
     /// Says what the columns cost. Those in no group are free; without this call, each costs 1.
-    pub fn with_costs(mut self, groups: Vec<Group>) -> Result<Self> {
-        let Method::Costly(costly) = &mut self.method else {
-            return Err(Error::Setting(format!(
-                "only `costly` pays for features, and `{}` does not",
-                self.name
-            )));
+    pub fn with_costs(self, groups: Vec<Group>) -> Result<Self> {
+        self.changed("only `costly` pays for features", &|method| {
+            if let Method::Costly(costly) = method {
+                Some(costly.groups = Some(groups.clone()))
+            } else {
+                None
+            }
+        })
+    }
+
+    /// Starts `vgg19` from trained convolutions.
+    pub fn with_base(self, base: TrainedBase) -> Result<Self> {
+        self.changed("only `vgg19` starts from trained weights", &|method| {
+            method.vgg().map(|vgg| vgg.trained = Some(base.clone()))
+        })
+    }
+
+    /// Makes `vgg19` read a row as a payload's bytes, up to the first NaN, however wide the matrix is.
+    pub fn on_bytes(self) -> Result<Self> {
+        if self.preprocessing.changes_columns() {
+            return Err(Error::Setting("`preprocess` takes only dedup for payload images".into()));
+        }
+        self.changed("only `vgg19` reads bytes", &|method| method.vgg().map(|vgg| vgg.reads_bytes = true))
+    }
+
+    /// Applies `change`, to every candidate of a grid too. It returns `None` for a method that it does not fit.
+    fn changed(mut self, refusal: &str, change: &dyn Fn(&mut Method) -> Option<()>) -> Result<Self> {
+        let outcome = match &mut self.method {
+            Method::Grid(grid) => grid.learners_mut().try_for_each(|learner| change(&mut learner.method)),
+            method => change(method),
         };
-        costly.groups = Some(groups);
-        Ok(self)
+        outcome
+            .ok_or_else(|| Error::Setting(format!("{refusal}, and `{}` does not", self.name)))
+            .map(|()| self)
+    }
+
+    /// Searches its grid of settings, if it has one. [`Self::fit`] does this by itself.
+    pub fn search(&self, data: &Dataset, seed: u64) -> Result<Option<Search>> {
+        data.check(&data.weights)?;
+        if let Method::Grid(grid) = &self.method { grid.search(data, seed).map(Some) } else { Ok(None) }
     }
 
     /// The learner's name.
@@ -136,10 +213,12 @@ impl Learner {
     /// Fits a model.
     pub fn fit(&self, data: &Dataset, seed: u64) -> Result<Model> {
         data.check(&data.weights)?;
-        let weighted = self.class_weights.apply(data)?;
-        let weights = weighted.as_ref().unwrap_or(&data.weights);
-        // Work that starts inside the pool hands over to other threads far more cheaply.
-        rayon::scope(|_| self.fit_task(Task { data, weights, bins: &SharedBins::default(), seed }))
+        self.preprocessing.fit(data, |data| {
+            let weighted = self.class_weights.apply(data)?;
+            let weights = weighted.as_ref().unwrap_or(&data.weights);
+            // Work that starts inside the pool hands over to other threads far more cheaply.
+            rayon::scope(|_| self.fit_task(Task { data, weights, bins: &SharedBins::default(), seed }))
+        })
     }
 
     pub(crate) fn fit_task(&self, task: Task) -> Result<Model> {
@@ -150,10 +229,19 @@ impl Learner {
             Method::Logistic(logistic) => Model::Linear(logistic.fit(task.data, task.weights)),
             Method::Supervised(network) => Model::Network(network.fit(task)?),
             Method::QLearning(agent) => Model::Network(agent.fit(task)?),
+            Method::Knn(knn) => Model::Neighbours(knn.fit(task)),
+            Method::Svm(svm) => Model::Machines(svm.fit(task)?),
+            Method::Grid(grid) => grid.search(task.data, task.seed)?.best.fit(task.data, task.seed)?,
             Method::Costly(costly) => Model::Buyer(costly.fit(task)?),
             Method::Voting(voting) => Model::Vote(voting.fit(task)?),
             Method::Stacking(stacking) => Model::Stack(stacking.fit(task)?),
         })
+    }
+}
+
+impl Method {
+    fn vgg(&mut self) -> Option<&mut crate::network::Vgg> {
+        if let Self::Supervised(network) = self { network.vgg.as_mut() } else { None }
     }
 }
 

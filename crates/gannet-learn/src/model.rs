@@ -1,10 +1,15 @@
+use std::cell::Cell;
+
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::costly::Buyer;
 use crate::ensemble::{Stack, Vote};
+use crate::knn::Neighbours;
 use crate::linear::Linear;
 use crate::network::Network;
+use crate::preprocess::Prepared;
+use crate::svm::Machines;
 use crate::trees::Forest;
 use crate::{Matrix, Result};
 
@@ -23,6 +28,12 @@ pub enum Model {
     Network(Network),
     /// A policy that pays for features.
     Buyer(Buyer),
+    /// Rows that vote on their neighbours.
+    Neighbours(Neighbours),
+    /// Support vector machines.
+    Machines(Machines),
+    /// A model behind preprocessing.
+    Prepared(Prepared),
 }
 
 impl Model {
@@ -35,6 +46,9 @@ impl Model {
             Self::Stack(stack) => stack.outputs(),
             Self::Network(network) => network.outputs(),
             Self::Buyer(buyer) => buyer.outputs(),
+            Self::Neighbours(neighbours) => neighbours.outputs(),
+            Self::Machines(machines) => machines.outputs(),
+            Self::Prepared(prepared) => prepared.model.outputs(),
         }
     }
 
@@ -55,6 +69,9 @@ impl Model {
             Self::Stack(stack) => stack.margins(features),
             Self::Network(network) => network.margins(features),
             Self::Buyer(buyer) => buyer.margins(features),
+            Self::Neighbours(neighbours) => neighbours.margins(features),
+            Self::Machines(machines) => machines.margins(features),
+            Self::Prepared(prepared) => prepared.model.margins(&prepared.transform(features)),
         }
     }
 
@@ -80,6 +97,9 @@ impl Model {
             Self::Stack(stack) => stack.validate(width),
             Self::Network(network) => network.validate(width),
             Self::Buyer(buyer) => buyer.validate(width),
+            Self::Neighbours(neighbours) => neighbours.validate(width),
+            Self::Machines(machines) => machines.validate(width),
+            Self::Prepared(prepared) => prepared.validate(width),
         }
     }
 
@@ -90,11 +110,30 @@ impl Model {
             Self::Forest(forest) => forest.describe(),
             Self::Network(network) => network.stack.describe(),
             Self::Buyer(buyer) => buyer.describe(),
+            Self::Neighbours(neighbours) => neighbours.describe(),
+            Self::Machines(machines) => machines.describe(),
+            Self::Prepared(prepared) => prepared.describe(),
             Self::Linear(_) => "a linear model".into(),
             Self::Vote(vote) => format!("a vote of: {}", list(&vote.members)),
             Self::Stack(stack) => format!("a stack of: {}", list(&stack.members)),
         }
     }
+}
+
+/// Reads models that lie inside a model. The deepest real ones are a preprocessed ensemble's
+/// members, and refusing more bounds how far a crafted file can nest.
+pub(crate) fn nested<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    source: D,
+) -> std::result::Result<T, D::Error> {
+    thread_local!(static DEPTH: Cell<u8> = const { Cell::new(0) });
+    let depth = DEPTH.get();
+    if depth == 2 {
+        return Err(serde::de::Error::custom("its models are nested too deeply"));
+    }
+    DEPTH.set(depth + 1);
+    let inner = T::deserialize(source);
+    DEPTH.set(depth);
+    inner
 }
 
 /// Turns raw scores, `outputs` a row, into each class's probability.

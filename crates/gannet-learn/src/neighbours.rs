@@ -4,6 +4,8 @@
 //! Leaves are compared in vector lanes by direct differences, and given up as soon as they are too
 //! far. Single precision only filters; double precision decides, and then the lower row.
 
+use std::ops::Deref;
+
 use rayon::prelude::*;
 
 use crate::random::mix;
@@ -18,9 +20,12 @@ const TEAM: usize = 8;
 const SLACK: f32 = 1.001;
 
 /// Rows of finite values, with their columns in order of falling variance.
+#[derive(Debug)]
 pub(crate) struct Points {
     values: Vec<f32>,
     width: usize,
+    /// The given columns that it keeps.
+    order: Vec<usize>,
     hashes: Vec<u64>,
 }
 
@@ -37,8 +42,12 @@ impl Points {
         let variance = |column: usize| sums[column][1] - sums[column][0].powi(2) / rows as f64;
         let mut order: Vec<usize> = (0..given).filter(|&column| sums[column][1] > 0.0).collect();
         order.sort_by(|&a, &b| variance(b).total_cmp(&variance(a)));
+        Self::arranged(&values, given, order)
+    }
+
+    fn arranged(values: &[f32], given: usize, order: Vec<usize>) -> Self {
         let width = order.len().next_multiple_of(BOXED).max(BOXED);
-        let mut sorted = vec![0.0; rows * width];
+        let mut sorted = vec![0.0; values.len() / given * width];
         let hashes = sorted
             .par_chunks_mut(width)
             .zip(values.par_chunks(given))
@@ -47,7 +56,7 @@ impl Points {
                 sorted.as_chunks::<2>().0.iter().fold(0, |hash, &pair| mix(hash, bytemuck::cast(pair)))
             })
             .collect();
-        Self { values: sorted, width, hashes }
+        Self { values: sorted, width, order, hashes }
     }
 
     #[inline(always)]
@@ -58,8 +67,13 @@ impl Points {
     /// The squared Euclidean distance.
     #[inline(always)]
     pub fn distance(&self, a: u32, b: u32) -> f64 {
+        self.distance_from(self.row(a), b)
+    }
+
+    #[inline(always)]
+    fn distance_from(&self, a: &[f32], b: u32) -> f64 {
         let mut sums = [0.0; BOXED];
-        for (a, b) in self.row(a).as_chunks::<BOXED>().0.iter().zip(self.row(b).as_chunks::<BOXED>().0) {
+        for (a, b) in a.as_chunks::<BOXED>().0.iter().zip(self.row(b).as_chunks::<BOXED>().0) {
             for lane in 0..BOXED {
                 sums[lane] += (f64::from(a[lane]) - f64::from(b[lane])).powi(2);
             }
@@ -78,6 +92,7 @@ impl Points {
     }
 }
 
+#[derive(Debug)]
 struct Node {
     low: [f32; BOXED],
     high: [f32; BOXED],
@@ -86,8 +101,9 @@ struct Node {
 }
 
 /// Some of the points, ready to be searched.
-pub(crate) struct Index<'p> {
-    points: &'p Points,
+#[derive(Debug)]
+pub(crate) struct Index<P> {
+    points: P,
     /// Sets of equal rows, leaf after leaf.
     sets: Vec<Vec<u32>>,
     /// The root comes last.
@@ -97,19 +113,19 @@ pub(crate) struct Index<'p> {
 }
 
 /// One query's nearest rows so far.
-struct Search {
-    query: u32,
+struct Search<'q> {
+    query: &'q [f32],
     found: Vec<(f64, u32)>,
     wanted: usize,
     bound: f32,
 }
 
-impl<'p> Index<'p> {
-    pub fn new(points: &'p Points, rows: &[u32]) -> Self {
+impl<P: Deref<Target = Points> + Sync> Index<P> {
+    pub fn new(points: P, rows: &[u32]) -> Self {
         let mut sets = points.equal_sets(rows);
         sets.iter_mut().flatten().for_each(|at| *at = rows[*at as usize]);
         let mut nodes = Vec::new();
-        split(points, &mut sets, 0, &mut nodes);
+        split(&points, &mut sets, 0, &mut nodes);
         let mut leaves = vec![[f32::MAX; LEAF]; sets.len().div_ceil(LEAF) * points.width];
         leaves.par_chunks_mut(points.width).zip(sets.par_chunks(LEAF)).for_each(|(leaf, sets)| {
             for (lane, set) in sets.iter().enumerate() {
@@ -121,13 +137,23 @@ impl<'p> Index<'p> {
 
     /// For each query, its `k` nearest indexed rows, nearest first. There must be that many.
     pub fn nearest(&self, queries: &[u32], k: usize) -> Vec<u32> {
-        let mut sets = self.points.equal_sets(queries);
-        sets.par_sort_by_cached_key(|set| self.home_leaf(queries[set[0] as usize]));
+        self.search(&self.points, queries, k)
+    }
+
+    /// Like [`Self::nearest`] for new rows of `width` values, laid end to end.
+    pub fn nearest_to(&self, values: &[f32], width: usize, k: usize) -> Vec<u32> {
+        let queries: Vec<u32> = (0..(values.len() / width) as u32).collect();
+        self.search(&Points::arranged(values, width, self.points.order.clone()), &queries, k)
+    }
+
+    fn search(&self, source: &Points, queries: &[u32], k: usize) -> Vec<u32> {
+        let mut sets = source.equal_sets(queries);
+        sets.par_sort_by_cached_key(|set| self.home_leaf(source.row(queries[set[0] as usize])));
         let searches: Vec<Search> = sets
             .par_chunks(TEAM)
             .flat_map_iter(|sets| {
                 let search = |set: &Vec<u32>| Search {
-                    query: queries[set[0] as usize],
+                    query: source.row(queries[set[0] as usize]),
                     found: Vec::new(),
                     wanted: k,
                     bound: f32::INFINITY,
@@ -164,8 +190,8 @@ impl<'p> Index<'p> {
 
     /// A lower bound on the distance from a query to anything under a node.
     #[inline(always)]
-    fn gap(&self, node: u32, query: u32) -> f32 {
-        let (Node { low, high, .. }, point) = (&self.nodes[node as usize], &self.points.row(query)[..BOXED]);
+    fn gap(&self, node: u32, query: &[f32]) -> f32 {
+        let (Node { low, high, .. }, point) = (&self.nodes[node as usize], &query[..BOXED]);
         let mut squares = [0.0; BOXED];
         for lane in 0..BOXED {
             let (below, above) = (low[lane] - point[lane], point[lane] - high[lane]);
@@ -179,14 +205,14 @@ impl<'p> Index<'p> {
 
     /// A node's children, the one nearer to `query` first.
     #[inline(always)]
-    fn children(&self, node: u32, query: u32) -> Result<[u32; 2], u32> {
+    fn children(&self, node: u32, query: &[f32]) -> Result<[u32; 2], u32> {
         match self.nodes[node as usize].children {
             [leaf, same] if leaf == same => Err(leaf),
             [a, b] => Ok(if self.gap(b, query) < self.gap(a, query) { [b, a] } else { [a, b] }),
         }
     }
 
-    fn home_leaf(&self, query: u32) -> u32 {
+    fn home_leaf(&self, query: &[f32]) -> u32 {
         let mut node = self.nodes.len() as u32 - 1;
         loop {
             match self.children(node, query) {
@@ -224,8 +250,7 @@ impl<'p> Index<'p> {
 
     #[inline(always)]
     fn compare(&self, leaf: usize, search: &mut Search) {
-        let (columns, point) =
-            (&self.leaves[leaf * self.points.width..][..self.points.width], self.points.row(search.query));
+        let (columns, point) = (&self.leaves[leaf * self.points.width..][..self.points.width], search.query);
         let mut sums = [0.0f32; LEAF];
         for (columns, point) in columns.as_chunks::<BOXED>().0.iter().zip(point.as_chunks::<BOXED>().0) {
             for (column, value) in columns.iter().zip(point) {
@@ -239,7 +264,7 @@ impl<'p> Index<'p> {
         }
         for (set, &sum) in self.sets[leaf * LEAF..].iter().zip(&sums) {
             if sum <= search.bound {
-                let distance = self.points.distance(search.query, set[0]);
+                let distance = self.points.distance_from(search.query, set[0]);
                 for &row in set.iter().take(search.wanted) {
                     search.found.insert(
                         search.found.partition_point(|&found| found < (distance, row)),

@@ -33,6 +33,27 @@ impl Settings {
         Self { scope: Some(scope.to_owned()), ..self.clone() }
     }
 
+    /// Every combination of the values that list choices, as in `k=1|3|5`, with the choices that it makes.
+    pub(crate) fn grid(&self) -> Result<Vec<(String, Self)>> {
+        const MOST_COMBINATIONS: usize = 1000;
+        let mut grid = vec![(String::new(), self.clone())];
+        for (key, choices) in self.values.iter().filter(|(_, value)| value.contains('|')) {
+            if grid.len() * choices.split('|').count() > MOST_COMBINATIONS {
+                return Err(Error::Setting(format!("a grid has at most {MOST_COMBINATIONS} combinations")));
+            }
+            let choose = |(chosen, settings): &(String, Self), choice: &str| {
+                let mut settings = settings.clone();
+                Rc::make_mut(&mut settings.values).insert(key.clone(), choice.to_owned());
+                (format!("{chosen} {key}={choice}").trim().to_owned(), settings)
+            };
+            grid = grid
+                .iter()
+                .flat_map(|own| choices.split('|').map(move |choice| choose(own, choice.trim())))
+                .collect();
+        }
+        Ok(grid)
+    }
+
     /// A view in which keys that were not given take these values.
     pub(crate) fn or(&self, defaults: &'static [(&'static str, &'static str)]) -> Self {
         Self { defaults, ..self.clone() }

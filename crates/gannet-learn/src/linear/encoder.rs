@@ -38,7 +38,7 @@ enum Code {
     OneHot(u32),
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Encoder(Vec<Code>);
 
 impl Encoder {

@@ -272,7 +272,7 @@ fn add_scaled<S: Simd>(simd: S, sum: &mut Lanes, factor: f32, x: &Lanes) {
 /// The hyperbolic tangent, from nine terms of Lambert's continued fraction. It is within 1e-5, and
 /// far closer for small values.
 #[inline(always)]
-pub(super) fn tanh(x: f32) -> f32 {
+pub(crate) fn tanh(x: f32) -> f32 {
     let x = x.clamp(-6.29, 6.29);
     let square = x * x;
     let above = 34_459_425.0 + square * (4_729_725.0 + square * (135_135.0 + square * (990.0 + square)));

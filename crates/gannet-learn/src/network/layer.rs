@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::convolution::Convolution;
 use super::dense::Dense;
+use super::image::{Filters, Pooling};
 use super::kernels::{LANES, Lanes, flat, flat_mut};
 use super::lstm::Lstm;
 use crate::random::mix32;
@@ -15,6 +16,8 @@ pub(super) enum Layer {
     Convolution(Convolution),
     Lstm(Lstm),
     Dropout { size: usize, rate: f32 },
+    Filters(Filters),
+    Pooling(Pooling),
 }
 
 /// A layer's inputs and outputs for some tiles, each tile padded to whole strips.
@@ -53,6 +56,8 @@ impl Layer {
             Self::Convolution(convolution) => (convolution.length, convolution.outputs()),
             Self::Lstm(lstm) => (lstm.steps, lstm.outputs()),
             Self::Dropout { size, .. } => (size, size),
+            Self::Filters(filters) => filters.sizes(),
+            Self::Pooling(pooling) => pooling.sizes(),
         }
     }
 
@@ -62,7 +67,8 @@ impl Layer {
             Self::Dense(dense) => dense.stored(),
             Self::Convolution(convolution) => convolution.stored(),
             Self::Lstm(lstm) => lstm.stored(),
-            Self::Dropout { .. } => 0,
+            Self::Filters(filters) => filters.dense().stored(),
+            Self::Dropout { .. } | Self::Pooling(_) => 0,
         }
     }
 
@@ -72,7 +78,8 @@ impl Layer {
             Self::Dense(dense) => (dense.positions().collect(), dense.inputs),
             Self::Convolution(convolution) => (convolution.positions().collect(), convolution.width),
             Self::Lstm(lstm) => (lstm.positions().collect(), lstm.units),
-            Self::Dropout { .. } => (Vec::new(), 1),
+            Self::Filters(filters) => (filters.positions(), 9 * filters.inputs),
+            Self::Dropout { .. } | Self::Pooling(_) => (Vec::new(), 1),
         }
     }
 
@@ -94,6 +101,10 @@ impl Layer {
             Self::Lstm(Lstm { steps, units, .. }) => {
                 is_first && is_modest(&[steps, units]) && units.is_multiple_of(LANES)
             }
+            Self::Filters(Filters { side, inputs, outputs }) => {
+                [side, inputs, outputs].iter().all(|size| (1..=1024).contains(size))
+            }
+            Self::Pooling(Pooling { side, channels }) => (2..=1024).contains(&side) && is_modest(&[channels]),
             Self::Dropout { size, rate } => size > 0 && size <= 1 << 24 && (0.0..1.0).contains(&rate),
         };
         is_sized && self.footprint() <= 1 << 24
@@ -106,6 +117,8 @@ impl Layer {
                 Self::Dense(dense) => dense.forward(pass),
                 Self::Convolution(convolution) => convolution.forward(pass),
                 Self::Lstm(lstm) => lstm.forward(pass),
+                Self::Filters(filters) => filters.forward(pass),
+                Self::Pooling(pooling) => pooling.forward(pass),
                 Self::Dropout { rate, .. } => drop_out(rate, pass),
             },
         );
@@ -118,6 +131,8 @@ impl Layer {
                 (Self::Dense(dense), pass) => dense.backward(pass),
                 (Self::Convolution(convolution), pass) => convolution.backward(pass),
                 (Self::Lstm(lstm), pass) => lstm.backward(pass),
+                (Self::Filters(filters), pass) => filters.backward(pass),
+                (Self::Pooling(pooling), pass) => pooling.backward(pass),
                 (Self::Dropout { .. }, Backward { dx: Some(dx), dy, memory, .. }) => scale(dy, memory, dx),
                 (Self::Dropout { .. }, _) => {}
             },

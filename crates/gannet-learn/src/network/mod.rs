@@ -6,6 +6,7 @@
 
 mod convolution;
 mod dense;
+mod image;
 mod kernels;
 mod layer;
 mod lstm;
@@ -16,15 +17,18 @@ mod supervised;
 mod tests;
 mod tiles;
 mod trainer;
+mod vgg;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use kernels::{LANES, Lanes};
+pub(crate) use kernels::{LANES, Lanes, tanh};
 pub(crate) use optimizer::Optimizing;
 pub(crate) use stack::Stack;
 pub(crate) use supervised::{Architecture, Supervised};
 pub(crate) use tiles::{Inputs, Tiles};
 pub(crate) use trainer::{Snapshot, Trainer, validation_split};
+pub use vgg::TrainedBase;
+pub(crate) use vgg::Vgg;
 
 use crate::error::consistent;
 use crate::linear::Encoder;
@@ -46,7 +50,7 @@ impl Network {
     }
 
     pub(crate) fn margins(&self, features: &Matrix) -> Vec<f32> {
-        let outputs = self.stack.predict_all(&Inputs::new(&self.encoder, features));
+        let outputs = self.stack.predict_all(&self.stack.read(&self.encoder, features));
         match &self.values {
             Some(scale) => scale.margins(&outputs, self.stack.outputs()),
             None => outputs,
@@ -54,8 +58,11 @@ impl Network {
     }
 
     pub(crate) fn validate(&self, width: usize) -> Result<()> {
-        self.encoder.validate(width)?;
-        self.stack.validate(self.encoder.width())?;
+        let image = self.stack.image_size();
+        if image.is_none() || self.encoder.width() > 0 {
+            self.encoder.validate(width)?;
+        }
+        self.stack.validate(image.unwrap_or(self.encoder.width()))?;
         let fits = self
             .values
             .as_ref()

@@ -11,8 +11,9 @@ use super::kernels::{LANES, Lanes, flat, flat_mut};
 use super::layer::{Backward, Forward, Layer, padded};
 use super::tiles::{Inputs, Tiles, untile};
 use crate::error::consistent;
+use crate::linear::Encoder;
 use crate::random::generator;
-use crate::{Error, Result};
+use crate::{Error, Matrix, Result};
 
 /// Lanes of activations that one pass should stay within, to fit a core's cache.
 const PASS_FOOTPRINT: usize = 9000;
@@ -36,7 +37,7 @@ thread_local!(static BUFFERS: RefCell<Buffers> = RefCell::default());
 
 impl Stack {
     /// `body`, then ReLU layers of the `hidden` sizes, each followed by `dropout`, then `outputs`
-    /// plain ones. Parameters start uniform within one over the root of their fan-in.
+    /// plain ones.
     pub(super) fn with_body(
         body: Option<Layer>,
         inputs: usize,
@@ -54,6 +55,13 @@ impl Stack {
             );
             layers.push(Layer::Dense(Dense { inputs, outputs: size, relu: index < hidden.len() }));
         }
+        Self::random(layers, seed)
+    }
+
+    /// Parameters start uniform within one over the root of their fan-in. A signal would fade
+    /// through sixteen image layers of those, so these follow He et al. (2015).
+    pub(super) fn random(layers: Vec<Layer>, seed: u64) -> Result<Self> {
+        let inputs = layers[0].sizes().0;
         let is_sound = layers.iter().enumerate().all(|(index, layer)| layer.is_sound(index == 0));
         if !is_sound || layers.iter().map(|layer| layer.stored()).sum::<usize>() * LANES > MOST_PARAMETERS {
             return Err(Error::Setting(format!(
@@ -63,13 +71,51 @@ impl Stack {
         let (mut random, mut parameters) = (generator(seed), Vec::new());
         for layer in &layers {
             let (mut own, (positions, fan_in)) = (vec![Lanes::default(); layer.stored()], layer.positions());
-            let reach = 1.0 / (fan_in as f32).sqrt();
+            let reach =
+                if let Layer::Filters(_) = layer { 6f32.sqrt() } else { 1.0 } / (fan_in as f32).sqrt();
             positions
                 .into_iter()
                 .for_each(|position| flat_mut(&mut own)[position] = random.random_range(-reach..reach));
             parameters.extend(own);
         }
         Ok(Self { layers, parameters })
+    }
+
+    /// Where each real parameter is stored, in PyTorch's order.
+    pub(super) fn positions(&self) -> impl Iterator<Item = usize> + use<> {
+        let mut start = 0;
+        self.layers.clone().into_iter().flat_map(move |layer| {
+            let offset = start;
+            start = offset + layer.stored() * LANES;
+            layer.positions().0.into_iter().map(move |position| offset + position)
+        })
+    }
+
+    /// Sets the parameters, given in PyTorch's order.
+    pub(super) fn assign(&mut self, values: impl IntoIterator<Item = f32>) {
+        self.positions().zip(values).for_each(|(at, value)| flat_mut(&mut self.parameters)[at] = value);
+    }
+
+    pub(super) fn followed_by(mut self, head: Self) -> Self {
+        self.layers.extend(head.layers);
+        self.parameters.extend(head.parameters);
+        self
+    }
+
+    /// The number of its inputs, if they are an image.
+    pub(super) fn image_size(&self) -> Option<usize> {
+        self.layers
+            .first()
+            .filter(|first| matches!(first, Layer::Filters(_)) && first.is_sound(true))
+            .map(|first| first.sizes().0)
+    }
+
+    /// Rows as its first layer takes them.
+    pub(super) fn read(&self, encoder: &Encoder, features: &Matrix) -> Inputs {
+        self.image_size().map_or_else(
+            || Inputs::new(encoder, features),
+            |size| super::vgg::images(encoder, features, size),
+        )
     }
 
     /// A multilayer perceptron.
@@ -134,7 +180,7 @@ impl Stack {
     }
 
     pub fn predict_all(&self, inputs: &Inputs) -> Vec<f32> {
-        self.predict(inputs, &(0..(inputs.values.len() / inputs.width) as u32).collect::<Vec<_>>())
+        self.predict(inputs, &(0..inputs.rows() as u32).collect::<Vec<_>>())
     }
 
     /// Moves the parameters a `share` of the way to those of `other`.

@@ -1,9 +1,10 @@
-//! Networks trained on the log loss: the baselines of the phishing paper.
+//! Networks trained on the log loss: the papers' baselines.
 
 use super::convolution::Convolution;
 use super::layer::Layer;
 use super::lstm::Lstm;
-use super::{Inputs, LANES, Lanes, Network, Optimizing, Snapshot, Stack, Trainer, validation_split};
+use super::optimizer::Rule;
+use super::{Inputs, LANES, Lanes, Network, Optimizing, Snapshot, Stack, Trainer, Vgg, validation_split};
 use crate::learner::Task;
 use crate::linear::{Encoder, Scaling};
 use crate::random::{mix, permutation};
@@ -16,6 +17,7 @@ pub(crate) enum Architecture {
     Cnn,
     Lstm,
     BiLstm,
+    Vgg,
 }
 
 #[derive(Debug, Clone)]
@@ -24,6 +26,7 @@ pub(crate) struct Supervised {
     /// The filters of a convolution, or the units of an LSTM.
     body_size: usize,
     filter_width: usize,
+    pub vgg: Option<Vgg>,
     hidden: Vec<usize>,
     dropout: f32,
     /// The last may be a part of one.
@@ -39,18 +42,20 @@ pub(crate) struct Supervised {
 
 impl Supervised {
     pub fn new(architecture: Architecture, preset: Preset, settings: &Settings) -> Result<Self> {
-        use Architecture::*;
+        use Architecture::{BiLstm, Cnn, Lstm, Mlp, Vgg};
         let is_paper = preset == Preset::Paper;
         let (epochs, batch, rate) = match (architecture, preset) {
             (Mlp, Preset::Paper) => (100, 512, 1e-4),
             (Cnn, Preset::Paper) => (40, 256, 1e-4),
             (Lstm | BiLstm, Preset::Paper) => (20, 128, 5e-4),
+            (Vgg, Preset::Paper) => (15, 32, 1e-4),
+            (Vgg, Preset::Best) => (10, 32, 1e-3),
             (Mlp, Preset::Best) => (40, 256, 2e-3),
             (Cnn, Preset::Best) => (20, 256, 1e-3),
             (Lstm | BiLstm, Preset::Best) => (10, 128, 3e-3),
         };
         let (body_size, filter_width) = match architecture {
-            Mlp => (0usize, 0),
+            Mlp | Vgg => (0usize, 0),
             Cnn => (settings.number("filters", 128, 1..=4096)?, settings.number("width", 3, 1..=64)?),
             Lstm | BiLstm => (settings.number("units", 128, 16..=2048)?, 0),
         };
@@ -58,8 +63,15 @@ impl Supervised {
             return Err(Error::Setting(format!("`units={body_size}`: units takes a multiple of {LANES}")));
         }
         let clip = if is_paper || matches!(architecture, Mlp | Cnn) { 0.0 } else { 1.0 };
+        let hidden: &[usize] = match architecture {
+            Mlp => &[256, 256],
+            Vgg => &[256],
+            _ => &[],
+        };
+        let rule = if is_paper && architecture == Vgg { Rule::RmsProp } else { Rule::Adam };
         Ok(Self {
-            hidden: settings.sizes("hidden", if architecture == Mlp { &[256, 256] } else { &[] })?,
+            vgg: (architecture == Vgg).then(|| super::Vgg::new(is_paper, settings)).transpose()?,
+            hidden: settings.sizes("hidden", hidden)?,
             dropout: settings.number(
                 "dropout",
                 if is_paper || architecture != Mlp { 0.0 } else { 0.2 },
@@ -72,10 +84,11 @@ impl Supervised {
             patience: settings.number("patience", epochs / 2, 0..=100_000)?,
             scaling: settings.choice(
                 "scaling",
-                if is_paper { Scaling::MinMax } else { Scaling::Log },
+                if is_paper || architecture == Vgg { Scaling::MinMax } else { Scaling::Log },
                 Scaling::NAMED,
             )?,
-            optimizing: Optimizing { anneal: !is_paper, clip, ..Optimizing::adam(rate) }.with(settings)?,
+            optimizing: Optimizing { anneal: !is_paper, clip, rule, ..Optimizing::adam(rate) }
+                .with(settings)?,
             architecture,
             body_size,
             filter_width,
@@ -85,7 +98,7 @@ impl Supervised {
     fn body(&self, inputs: usize) -> Option<Layer> {
         let lstm = |bidirectional| Layer::Lstm(Lstm { steps: inputs, units: self.body_size, bidirectional });
         match self.architecture {
-            Architecture::Mlp => None,
+            Architecture::Mlp | Architecture::Vgg => None,
             Architecture::Cnn => Some(Layer::Convolution(Convolution {
                 length: inputs,
                 width: self.filter_width.min(inputs),
@@ -97,19 +110,34 @@ impl Supervised {
     }
 
     pub fn fit(&self, task: Task) -> Result<Network> {
+        let Task { data, weights, seed, .. } = task;
+        let reads_bytes = self.vgg.as_ref().is_some_and(|vgg| vgg.reads_bytes);
+        let encoder =
+            if reads_bytes { Encoder::default() } else { Encoder::fit(data, weights, self.scaling) };
+        let head = |inputs| {
+            Stack::with_body(self.body(inputs), inputs, &self.hidden, self.dropout, data.outputs(), seed)
+        };
+        let stack = match &self.vgg {
+            None => self.descend(task, head(encoder.width())?, &Inputs::new(&encoder, &data.features))?,
+            Some(vgg) => {
+                let base = vgg.base(mix(seed, 1))?;
+                let (images, head) = (base.read(&encoder, &data.features), head(base.outputs())?);
+                if vgg.is_frozen() {
+                    let head =
+                        self.descend(task, head, &Inputs::of(base.predict_all(&images), base.outputs()))?;
+                    base.followed_by(head)
+                } else {
+                    self.descend(task, base.followed_by(head), &images)?
+                }
+            }
+        };
+        Ok(Network { encoder, stack, values: None })
+    }
+
+    fn descend(&self, task: Task, stack: Stack, inputs: &Inputs) -> Result<Stack> {
         // A small table still needs enough updates to learn from.
         const FEWEST_BATCHES: usize = 16;
         let Task { data, weights, seed, .. } = task;
-        let encoder = Encoder::fit(data, weights, self.scaling);
-        let inputs = Inputs::new(&encoder, &data.features);
-        let stack = Stack::with_body(
-            self.body(encoder.width()),
-            encoder.width(),
-            &self.hidden,
-            self.dropout,
-            data.outputs(),
-            seed,
-        )?;
         let (rows, watched) = validation_split(task, self.validation);
         let mean_weight =
             rows.iter().map(|&row| f64::from(weights[row as usize])).sum::<f64>() as f32 / rows.len() as f32;
@@ -135,12 +163,12 @@ impl Supervised {
                 let target = |row: &u32| {
                     (data.labels[*row as usize], weights[*row as usize] / mean_weight / rows.len() as f32)
                 };
-                trainer.step(&inputs, rows, progress, |tile, y, dy| {
+                trainer.step(inputs, rows, progress, |tile, y, dy| {
                     log_loss(y, rows[tile].iter().map(target), dy)
                 })?;
             }
             if !watched.is_empty() {
-                let fitted = probabilities(&trainer.stack.predict(&inputs, &watched), data.outputs());
+                let fitted = probabilities(&trainer.stack.predict(inputs, &watched), data.outputs());
                 let loss = |(row, own): (&u32, &[f64])| {
                     -f64::from(weights[*row as usize])
                         * own[data.labels[*row as usize] as usize].max(1e-12).ln()
@@ -154,7 +182,7 @@ impl Supervised {
                 }
             }
         }
-        Ok(Network { encoder, stack: snapshot.finish(trainer)?, values: None })
+        snapshot.finish(trainer)
     }
 }
 

@@ -27,16 +27,6 @@ fn network(name: &str, dropout: f32) -> Stack {
     Stack::with_body(body, INPUTS, hidden, dropout, outputs, 3).unwrap()
 }
 
-fn positions(stack: &Stack) -> Vec<usize> {
-    let mut start = 0;
-    let of_layer = |layer: &Layer| {
-        let offset = start;
-        start = offset + layer.stored() * LANES;
-        layer.positions().0.into_iter().map(move |position| offset + position)
-    };
-    stack.layers.iter().flat_map(of_layer).collect()
-}
-
 fn mean_log_loss(tile: std::ops::Range<usize>, y: &[Lanes], dy: &mut [Lanes]) -> f32 {
     log_loss(y, tile.map(|row| ((row % y.len().max(2)) as u32, 1.0 / ROWS as f32)), dy)
 }
@@ -48,16 +38,14 @@ fn loss_and_gradient(stack: &Stack, inputs: &Inputs) -> (f32, Vec<Lanes>) {
 
 #[test]
 fn gradients_match_finite_differences() {
-    let inputs = Inputs {
-        values: (0..ROWS * INPUTS).map(|at| uniform(1, at as u64) as f32 * 4.0 - 2.0).collect(),
-        width: INPUTS,
-    };
+    let inputs =
+        Inputs::of((0..ROWS * INPUTS).map(|at| uniform(1, at as u64) as f32 * 4.0 - 2.0).collect(), INPUTS);
     for (name, dropout) in [("mlp", 0.0), ("mlp", 0.4), ("cnn", 0.3), ("lstm", 0.0), ("bilstm", 0.2)] {
         let mut stack = network(name, dropout);
         flat_mut(&mut stack.parameters).iter_mut().for_each(|parameter| *parameter *= 2.0);
         let (_, gradient) = loss_and_gradient(&stack, &inputs);
         let (mut error, mut size) = (0.0, 0.0);
-        for position in positions(&stack) {
+        for position in stack.positions() {
             let loss_at = |step: f32| {
                 let mut moved = stack.clone();
                 flat_mut(&mut moved.parameters)[position] += step;
@@ -88,18 +76,14 @@ fn assert_close(ours: impl Iterator<Item = f32>, theirs: &Value, tolerance: f32,
 #[test]
 fn outputs_gradients_and_updates_match_pytorch() {
     let reference: Value = serde_json::from_str(include_str!("../../tests/references/pytorch.json")).unwrap();
-    let inputs = Inputs { values: numbers(&reference["inputs"]), width: INPUTS };
+    let inputs = Inputs::of(numbers(&reference["inputs"]), INPUTS);
     let rows: Vec<u32> = (0..ROWS as u32).collect();
     for name in ["mlp", "cnn", "lstm", "bilstm"] {
         let (mut stack, expected) = (network(name, 0.0), &reference[name]);
-        let positions = positions(&stack);
-        positions
-            .iter()
-            .zip(numbers(&expected["weights"]))
-            .for_each(|(&at, weight)| flat_mut(&mut stack.parameters)[at] = weight);
+        stack.assign(numbers(&expected["weights"]));
         assert_close(stack.predict(&inputs, &rows).into_iter(), &expected["outputs"], 1e-5, name);
         let (_, gradient) = loss_and_gradient(&stack, &inputs);
-        assert_close(positions.iter().map(|&at| flat(&gradient)[at]), &expected["gradient"], 1e-5, name);
+        assert_close(stack.positions().map(|at| flat(&gradient)[at]), &expected["gradient"], 1e-5, name);
 
         for (key, rule, weight_decay, clip) in
             [("adam", Rule::Adam, 0.1, 0.05), ("rmsprop", Rule::RmsProp, 0.0, 0.0)]

@@ -12,15 +12,34 @@ use crate::simd::{prefetch, vectorized};
 pub(crate) struct Inputs {
     pub(super) values: Vec<f32>,
     pub(super) width: usize,
+    /// For images, which are kept short and painted when needed: where each starts, and the last ends.
+    starts: Vec<usize>,
 }
 
 impl Inputs {
+    pub(super) fn of(values: Vec<f32>, width: usize) -> Self {
+        Self { values, width, starts: Vec::new() }
+    }
+
+    pub(super) fn images(rows: impl Iterator<Item = impl Iterator<Item = f32>>, width: usize) -> Self {
+        let (mut values, mut starts) = (Vec::new(), vec![0]);
+        for row in rows {
+            values.extend(row.take(width));
+            starts.push(values.len());
+        }
+        Self { values, width, starts }
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.starts.len().checked_sub(1).unwrap_or(self.values.len() / self.width)
+    }
+
     pub fn new(encoder: &Encoder, features: &Matrix) -> Self {
-        Self { values: encoder.encode_all(features), width: encoder.width() }
+        Self::of(encoder.encode_all(features), encoder.width())
     }
 
     pub fn zeros(rows: usize, width: usize) -> Self {
-        Self { values: vec![0.0; rows * width], width }
+        Self::of(vec![0.0; rows * width], width)
     }
 
     pub fn row(&self, row: u32) -> &[f32] {
@@ -36,6 +55,16 @@ impl Inputs {
     }
 
     pub(super) fn gather(&self, rows: &[u32], tiles: &mut [Lanes]) {
+        if !self.starts.is_empty() {
+            let mut images = vec![0.0; rows.len() * self.width];
+            for (image, &row) in images.chunks_exact_mut(self.width).zip(rows) {
+                super::vgg::paint(
+                    &self.values[self.starts[row as usize]..self.starts[row as usize + 1]],
+                    image,
+                );
+            }
+            return tile(images.chunks_exact(self.width), self.width, tiles);
+        }
         for &row in rows {
             (0..self.width + LANES)
                 .step_by(LANES)
