@@ -1,10 +1,12 @@
 //! The `gannet` command.
 
 mod commands;
+mod live;
 mod models;
 mod options;
 mod output;
 mod selection;
+mod service;
 mod state;
 mod status;
 

@@ -1,8 +1,10 @@
 //! The models and lists that `scan`, `serve` and `squid` judge by.
 
+use std::sync::OnceLock;
+
 use anyhow::Result;
 use clap::Args;
-use gannet_core::{Detector, Lists, ScanOptions, Scanner};
+use gannet_core::{Detector, Lists, ScanOptions, Scanner, Summary};
 
 /// Where they come from.
 #[derive(Args, Clone)]
@@ -29,7 +31,8 @@ pub struct Models {
     /// Those for URLs and tables.
     pub detectors: Vec<Detector>,
     lists: Lists,
-    fpr: Option<f64>,
+    pub fpr: Option<f64>,
+    summaries: OnceLock<Vec<Summary>>,
 }
 
 impl ModelFiles {
@@ -44,11 +47,20 @@ impl ModelFiles {
         if detectors.is_empty() {
             detectors.push(Detector::load("builtin:url")?);
         }
-        Ok(Models { detectors, lists: Lists::read(&self.allow, &self.block, &self.protect)?, fpr: self.fpr })
+        Ok(Models {
+            detectors,
+            lists: Lists::read(&self.allow, &self.block, &self.protect)?,
+            fpr: self.fpr,
+            summaries: OnceLock::new(),
+        })
     }
 }
 
 impl Models {
+    pub fn summaries(&self) -> &[Summary] {
+        self.summaries.get_or_init(|| self.detectors.iter().map(Detector::summary).collect())
+    }
+
     pub fn scanner(&self, explain: bool) -> Result<Scanner<'_>> {
         Ok(Scanner::new(&self.detectors, ScanOptions { fpr: self.fpr, explain, lists: self.lists.clone() })?)
     }

@@ -37,8 +37,6 @@ impl Progress for Status {
 pub struct Notes;
 
 impl Progress for Notes {
-    fn stage(&self, _: &str) {}
-
     fn note(&self, text: &str) {
         note(text);
     }

@@ -76,6 +76,11 @@ impl InputFormat {
         }
     }
 
+    /// Whether such inputs are searched for links, so that to find none is a result.
+    pub fn is_searched(self) -> bool {
+        matches!(self, Self::Text | Self::Html)
+    }
+
     /// Whether such inputs are mostly harmless bulk, of which only the findings are of interest.
     pub fn is_bulk(self) -> bool {
         matches!(self, Self::Mail | Self::ProxyLog)

@@ -63,8 +63,10 @@ impl UrlModel {
                 {
                     shares[PARTS] += std::mem::take(&mut shares[*part as usize]);
                 }
-                let describe =
-                    |index: usize| describe(TOPICS[index], shares[index] > 0.0, url, &site, &facts);
+                let describe = |index: usize| Reason {
+                    part: facts.part_of(TOPICS[index]),
+                    ..describe(TOPICS[index], shares[index] > 0.0, url, &site, &facts).into()
+                };
                 let borrowed = facts.brand.as_ref().filter(|(part, _)| *part != Part::Path).map(|_| PARTS);
                 Reason::list(baseline, &shares, detail, borrowed, describe)
             };
@@ -114,6 +116,18 @@ struct Facts {
     platform: Option<Platform>,
     is_popular: bool,
     has_user: bool,
+}
+
+impl Facts {
+    /// The part of the URL that a topic speaks of.
+    fn part_of(&self, topic: Topic) -> Option<Part> {
+        match topic {
+            Topic::Part(part) => Some(part),
+            Topic::Brand => self.brand.as_ref().map(|(part, _)| *part),
+            Topic::Popularity => Some(Part::Name),
+            _ => None,
+        }
+    }
 }
 
 impl From<Findings<'_>> for Facts {

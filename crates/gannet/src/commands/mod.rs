@@ -8,6 +8,8 @@ mod inspect;
 mod reproduce;
 mod resample;
 mod scan;
+mod serve;
+mod squid;
 mod train;
 
 use std::process::ExitCode;
@@ -16,6 +18,10 @@ use std::process::ExitCode;
 pub enum Command {
     /// Judge URLs, mail, logs, captures or table rows
     Scan(scan::Scan),
+    /// Answer over HTTP, with a JSON API and a web page
+    Serve(serve::Serve),
+    /// Answer Squid, as an external ACL helper
+    Squid(squid::Squid),
     /// Train a model on labelled URLs or on any labelled table
     Train(train::Train),
     /// Measure a model on labelled data
@@ -38,6 +44,8 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Scan(scan) => return scan.run(),
+            Self::Serve(serve) => serve.run(),
+            Self::Squid(squid) => squid.run(),
             Self::Train(train) => train.run(),
             Self::Eval(eval) => eval.run(),
             Self::Calibrate(calibrate) => calibrate.run(),

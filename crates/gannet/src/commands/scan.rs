@@ -99,7 +99,7 @@ impl Job<'_> {
             let ((text, counts), format) = rendered?;
             totals.counts.add(counts);
             totals.is_partial |= format.is_bulk() || self.groups.is_some();
-            totals.has_searched |= matches!(format, InputFormat::Text | InputFormat::Html);
+            totals.has_searched |= format.is_searched();
             if self.groups.is_none() { self.printer.print(&text) } else { Ok(()) }
         })?;
         self.groups.map_or(Ok(()), |groups| {
