@@ -1,0 +1,106 @@
+//! Zeek's logs and Suricata's EVE, as sources of the same records that packets give.
+
+mod eve;
+mod zeek;
+
+use std::net::IpAddr;
+
+use gannet_io::{Error, Lines, Result, Source};
+use serde_json::Value;
+
+use crate::stream::Outlet;
+use crate::{Counts, ReadOptions, Records, SECOND, Time};
+
+const LONGEST_LINE: usize = 1 << 20;
+
+/// What is wrong with a row.
+type Fault = String;
+
+/// Whether a text starts like a log that can be read.
+pub(crate) fn is_log(head: &[u8]) -> bool {
+    let head = String::from_utf8_lossy(&head[..head.len().min(64 << 10)]);
+    let mut lines = head.lines().map(str::trim_start).filter(|line| !line.is_empty()).peekable();
+    if lines.peek().is_some_and(|line| line.starts_with('#')) {
+        let fields = lines.take_while(|line| line.starts_with('#')).find(|line| line.starts_with("#fields"));
+        return fields.is_some_and(|fields| zeek::is_known(|name| fields.contains(name)));
+    }
+    // The first line may be the end of one that was cut.
+    lines.take(2).filter(|line| line.starts_with('{')).any(|line| {
+        let has = |key: &str| line.contains(&format!("\"{key}\""));
+        (has("event_type") && has("timestamp")) || zeek::is_known(has)
+    })
+}
+
+pub(crate) fn read(source: Source, options: &ReadOptions, counts: &mut Counts, outlet: &Outlet) -> Result<()> {
+    let name = source.name().to_owned();
+    if !source.head().is_some_and(|head| is_log(head) || options.live) {
+        return Err(Error::new(name, "it is not a packet capture, a Zeek conn, http, ssl or dns log, or Suricata's EVE"));
+    }
+    let (mut zeek, mut records) = (zeek::Reader::new(options), Records::default());
+    let (mut malformed, mut first) = (0, None);
+    for chunk in Lines::new(source, LONGEST_LINE)? {
+        for (line, text) in chunk?.lines() {
+            let outcome = match text.trim_start().as_bytes()[0] {
+                b'#' => {
+                    zeek.header(text);
+                    continue;
+                }
+                _ if text.len() > LONGEST_LINE => Err("it is longer than the limit of 1 MiB".into()),
+                b'{' => serde_json::from_str(text).map_err(|_| "it is not whole JSON".to_owned()).and_then(|row: Value| {
+                    match row.get("event_type") {
+                        Some(_) => eve::read(&row, zeek.label_in(&row), &mut records),
+                        None => zeek.object(&row, &mut records),
+                    }
+                }),
+                _ => zeek.row(text, &mut records),
+            };
+            counts.rows += u64::from(outcome.is_ok());
+            if let Err(cause) = outcome {
+                malformed += 1;
+                first.get_or_insert_with(|| format!("line {line}: {cause}"));
+            }
+        }
+        if !options.names {
+            records.names.clear();
+        }
+        if !outlet.send(&mut records) {
+            break;
+        }
+    }
+    counts.malformed += malformed;
+    counts.faults.extend(first.map(|first| format!("{name}: {malformed} malformed rows, the first being {first}")));
+    Ok(())
+}
+
+/// Seconds or milliseconds since 1970, or an ISO 8601 time.
+fn time(text: &str) -> Option<Time> {
+    const YEAR_5000: f64 = 1e11;
+    let time = match text.parse::<f64>() {
+        Ok(millis) if millis > YEAR_5000 => micros(millis / 1000.0)?,
+        Ok(seconds) => micros(seconds)?,
+        Err(_) => text.parse::<jiff::Timestamp>().ok()?.as_microsecond(),
+    };
+    (time >= 0).then_some(time)
+}
+
+fn micros(seconds: f64) -> Option<Time> {
+    (seconds.abs() <= 1e11).then(|| (seconds * SECOND as f64).round() as Time)
+}
+
+/// The number of a DNS type, for those that are told apart.
+fn dns_type(name: &str) -> u16 {
+    const TYPES: [(&str, u16); 12] = [
+        ("A", 1), ("NS", 2), ("CNAME", 5), ("SOA", 6), ("NULL", 10), ("PTR", 12), ("MX", 15), ("TXT", 16), ("AAAA", 28),
+        ("SRV", 33), ("SVCB", 64), ("HTTPS", 65),
+    ];
+    TYPES.iter().find(|known| known.0 == name).map_or(name.parse().unwrap_or(255), |known| known.1)
+}
+
+/// The URL of an HTTP request. Requests to a proxy name it whole, or as `host:port`.
+pub(crate) fn url_of(host: Option<&str>, target: &str, server: IpAddr, port: u16) -> String {
+    match host.map(str::trim).filter(|host| !host.is_empty()) {
+        _ if !target.starts_with('/') && target.contains([':', '.']) => target.to_owned(),
+        Some(host) => format!("http://{host}{}", target.trim_start_matches('*')),
+        None => format!("http://{}{}", std::net::SocketAddr::new(server, port), target.trim_start_matches('*')),
+    }
+}

@@ -1,0 +1,222 @@
+//! Zeek's conn, http, ssl and dns logs, as TSV or JSON. Fields are bound by name.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use serde_json::Value;
+
+use super::{Fault, dns_type, micros, time, url_of};
+use crate::{Ends, Flow, History, Label, Name, NameKind, ReadOptions, Records, Service, Side, State, protocol};
+
+macro_rules! fields {
+    ($($constant:ident $name:literal)*) => {
+        #[derive(Clone, Copy)]
+        enum Column { $($constant),* }
+        const NAMES: &[&str] = &[$($name),*];
+    };
+}
+
+fields! {
+    Ts "ts" Src "id.orig_h" SrcPort "id.orig_p" Dst "id.resp_h" DstPort "id.resp_p" Proto "proto" IpProto "ip_proto"
+    Services "service" Duration "duration" ConnState "conn_state" Letters "history"
+    OrigBytes "orig_bytes" OrigPackets "orig_pkts" OrigIpBytes "orig_ip_bytes"
+    RespBytes "resp_bytes" RespPackets "resp_pkts" RespIpBytes "resp_ip_bytes"
+    Host "host" Uri "uri" ServerName "server_name" Query "query" QueryType "qtype" QueryTypeName "qtype_name"
+    Verdict "label" Detail "detailedlabel"
+}
+
+use Column::*;
+
+/// Whether a log with the fields that `has` admits is one of the four kinds.
+pub(super) fn is_known(has: impl Fn(&str) -> bool) -> bool {
+    ["ts", "id.orig_h", "id.resp_h"].into_iter().all(&has)
+        && ["conn_state", "trans_depth", "uri", "server_name", "established", "query", "trans_id"].into_iter().any(&has)
+}
+
+/// The fields of a row that are set.
+struct Row<'t>([Option<&'t str>; NAMES.len()]);
+
+impl<'t> Row<'t> {
+    fn text(&self, column: Column) -> Option<&'t str> {
+        self.0[column as usize]
+    }
+
+    fn read<T>(&self, column: Column, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>, Fault> {
+        let read = |text| parse(text).ok_or_else(|| format!("its `{}` cannot be read", NAMES[column as usize]));
+        self.text(column).map(read).transpose()
+    }
+
+    fn needed<T>(&self, column: Column, parse: impl Fn(&str) -> Option<T>) -> Result<T, Fault> {
+        self.read(column, parse)?.ok_or_else(|| format!("it has no `{}`", NAMES[column as usize]))
+    }
+
+    fn number<T: FromStr + Default>(&self, column: Column) -> Result<T, Fault> {
+        Ok(self.read(column, |text| text.parse().ok())?.unwrap_or_default())
+    }
+
+    fn ends(&self) -> Result<Ends, Fault> {
+        let address = |column| self.needed(column, |text| text.parse::<std::net::IpAddr>().ok());
+        let (src, dst) = (address(Src)?, address(Dst)?);
+        let protocol = match self.text(Proto) {
+            None | Some("tcp") => protocol::TCP,
+            Some("udp") => protocol::UDP,
+            Some("icmp") => if src.is_ipv6() { protocol::ICMPV6 } else { protocol::ICMP },
+            Some(_) => self.number(IpProto).unwrap_or(u8::MAX),
+        };
+        Ok(Ends { src, dst, src_port: self.number(SrcPort)?, dst_port: self.number(DstPort)?, protocol })
+    }
+
+    fn side(&self, [packets, ip_bytes, bytes]: [Column; 3], has_spoken: bool) -> Result<Side, Fault> {
+        // Logs may leave packet counts out, and then the state says who spoke.
+        let packets = self.read(packets, |text| text.parse().ok())?.unwrap_or(u64::from(has_spoken));
+        Ok(Side { packets, ip_bytes: self.number(ip_bytes)?, bytes: self.number(bytes)? })
+    }
+
+    fn flow(&self, ends: Ends, start: i64, label: Option<Label>) -> Result<Flow, Fault> {
+        let state = self.needed(ConnState, State::named)?;
+        Ok(Flow {
+            duration: self.read(Duration, |text| micros(text.parse().ok()?))?.unwrap_or(0).max(0),
+            history: History::of(self.text(Letters).unwrap_or_default()),
+            service: Service::named(self.text(Services).unwrap_or_default()),
+            orig: self.side([OrigPackets, OrigIpBytes, OrigBytes], state != State::Shr)?,
+            resp: self.side([RespPackets, RespIpBytes, RespBytes], !matches!(state, State::S0 | State::Sh | State::Rstos0))?,
+            wrong_fragments: None,
+            urgent: None,
+            payload: None,
+            ends,
+            start,
+            state,
+            label,
+        })
+    }
+
+    fn name(&self, ends: Ends) -> Option<(NameKind, String)> {
+        if let Some(query) = self.text(Query).filter(|_| ends.dst_port == 53) {
+            let kind = self.text(QueryType).or(self.text(QueryTypeName)).map_or(1, dns_type);
+            Some((NameKind::Dns(kind), unescaped(query)))
+        } else if let Some(target) = self.text(Uri).or(self.text(Host).map(|_| "/")) {
+            Some((NameKind::Http, unescaped(&url_of(self.text(Host), target, ends.dst, ends.dst_port))))
+        } else {
+            self.text(ServerName).map(|name| (NameKind::Tls, unescaped(name)))
+        }
+    }
+}
+
+/// Turns each `\xNN` into one character.
+fn unescaped(text: &str) -> String {
+    let mut parts = text.split("\\x");
+    let mut plain = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match part.split_at_checked(2).and_then(|(digits, rest)| Some((u8::from_str_radix(digits, 16).ok()?, rest))) {
+            Some((byte, rest)) => plain.extend([char::from(byte)].into_iter().chain(rest.chars())),
+            None => plain.extend(["\\x", part]),
+        }
+    }
+    plain
+}
+
+pub(super) struct Reader {
+    separator: char,
+    /// The marks for a field that is unset, and for one that is empty.
+    blanks: [String; 2],
+    /// For each column of a TSV log, its place in a [`Row`].
+    places: Vec<Option<usize>>,
+    /// Whether the labels follow the last column after spaces, as in the IoT-23 logs.
+    has_spaced_labels: bool,
+    label_column: String,
+    last_label: Option<Label>,
+}
+
+impl Reader {
+    pub fn new(options: &ReadOptions) -> Self {
+        Self {
+            separator: '\t',
+            blanks: ["-".into(), "(empty)".into()],
+            places: Vec::new(),
+            has_spaced_labels: false,
+            label_column: options.label.clone().unwrap_or(NAMES[Verdict as usize].into()),
+            last_label: None,
+        }
+    }
+
+    fn place(&self, name: &str) -> Option<usize> {
+        match name {
+            _ if name.eq_ignore_ascii_case(&self.label_column) => Some(Verdict as usize),
+            "label" => None,
+            "detailed-label" | "detailed_label" => Some(Detail as usize),
+            _ => NAMES.iter().position(|known| *known == name),
+        }
+    }
+
+    /// Takes a line that starts with `#`. Logs that were joined have several sets of them.
+    pub fn header(&mut self, line: &str) {
+        if let Some(separator) = line.strip_prefix("#separator ") {
+            self.separator = unescaped(separator).chars().next().unwrap_or('\t');
+        }
+        match line.trim_end().split_once(self.separator) {
+            Some(("#unset_field", mark)) => self.blanks[0] = mark.into(),
+            Some(("#empty_field", mark)) => self.blanks[1] = mark.into(),
+            Some(("#fields", names)) => {
+                self.has_spaced_labels = self.separator != ' ' && names.contains("  ");
+                self.places = names.split(self.separator).flat_map(str::split_whitespace).map(|name| self.place(name)).collect();
+            }
+            _ => {}
+        }
+    }
+
+    pub fn row(&mut self, line: &str, records: &mut Records) -> Result<(), Fault> {
+        let (mut row, mut count) = (Row([None; NAMES.len()]), 0);
+        let (line, spaced) = match line.rsplit_once(self.separator) {
+            Some(parts) if self.has_spaced_labels => parts,
+            _ => (line, ""),
+        };
+        let separator = self.separator;
+        for text in line.split(|character| character == separator).chain(spaced.split_whitespace()) {
+            if let Some(&Some(place)) = self.places.get(count) {
+                row.0[place] = Some(text).filter(|&text| !text.is_empty() && self.blanks.iter().all(|blank| blank != text));
+            }
+            count += 1;
+        }
+        if count < self.places.len() || self.places.is_empty() {
+            return Err(format!("it has {count} fields, and the header names {}", self.places.len()));
+        }
+        self.add(&row, records)
+    }
+
+    pub fn object(&mut self, object: &Value, records: &mut Records) -> Result<(), Fault> {
+        let known = object.as_object().into_iter().flatten().filter_map(|(name, value)| Some((self.place(name)?, text_of(value)?)));
+        let (known, mut row) = (known.collect::<Vec<_>>(), Row([None; NAMES.len()]));
+        known.iter().for_each(|(place, text)| row.0[*place] = Some(text));
+        self.add(&row, records)
+    }
+
+    /// The label of an event of another sensor.
+    pub fn label_in(&mut self, object: &Value) -> Option<Label> {
+        Some(self.label(&text_of(object.get(&self.label_column)?)?, ""))
+    }
+
+    fn label(&mut self, label: &str, detail: &str) -> Label {
+        let same = self.last_label.take().filter(|last| last.0 == label && last.1 == detail);
+        self.last_label.insert(same.unwrap_or_else(|| Label::new((label.into(), detail.into())))).clone()
+    }
+
+    fn add(&mut self, row: &Row, records: &mut Records) -> Result<(), Fault> {
+        let (time, ends) = (row.needed(Ts, time)?, row.ends()?);
+        let label = row.text(Verdict).map(|label| self.label(label, row.text(Detail).unwrap_or_default()));
+        if row.text(ConnState).is_some() {
+            records.flows.push(row.flow(ends, time, label)?);
+        } else if let Some((kind, text)) = row.name(ends) {
+            records.names.push(Name { ends, time, kind, text, label });
+        }
+        Ok(())
+    }
+}
+
+fn text_of(value: &Value) -> Option<Cow<'_, str>> {
+    match value {
+        Value::String(text) if !matches!(text.as_str(), "" | "-") => Some(text.into()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string().into()),
+        Value::Array(items) => items.first().and_then(text_of),
+        _ => None,
+    }
+}
