@@ -32,6 +32,13 @@ impl Detector {
         data: &DataOptions,
         progress: &dyn Progress,
     ) -> Result<Self> {
+        // The other measures were taken at the old thresholds.
+        let mut provenance = self.provenance.clone();
+        provenance.held_back.retain(|name, _| name.ends_with("_auc"));
+        if let Kind::Network(model) = &self.kind {
+            let (model, calibration) = model.calibrate(&self.calibration, traffic, fpr, data, progress)?;
+            return Ok(Self::new(Kind::Network(Box::new(model)), calibration, provenance));
+        }
         let scanner = Scanner::without_reasons(self, None)?;
         let (mut benign, mut skipped) = (Traffic::default(), [0; 2]);
         for file in traffic {
@@ -71,9 +78,6 @@ impl Detector {
             }
         }
         calibration.set_budget(Some(budget), progress)?;
-        // The other measures were taken at the old thresholds.
-        let mut provenance = self.provenance.clone();
-        provenance.held_back.retain(|name, _| name.ends_with("_auc"));
         Ok(Self::new(self.kind.clone(), calibration, provenance))
     }
 

@@ -8,11 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::decision::{Calibration, describe_rule};
 use crate::file::{self, Fault, Reader, Section, Writer};
+use crate::network::NetworkModel;
 use crate::table::TableModel;
 use crate::url::UrlModel;
 use crate::{Error, Result};
 
 const BUILTIN_URL: &[u8] = include_bytes!("../models/url.gannet");
+const BUILTIN_NETWORK: &[u8] = include_bytes!("../models/network.gannet");
 
 /// Features, a learner and a calibration, which together score one kind of record.
 #[derive(Debug, Clone)]
@@ -27,6 +29,7 @@ pub struct Detector {
 pub(crate) enum Kind {
     Url(Box<UrlModel>),
     Table(Box<TableModel>),
+    Network(Box<NetworkModel>),
 }
 
 /// How a model came to be. It holds no time and no path, so equal training gives equal files.
@@ -54,7 +57,7 @@ impl Section for Model {
 /// What `gannet inspect` shows.
 #[derive(Debug, Clone, Serialize)]
 pub struct Summary {
-    /// `url` or `table`.
+    /// `url`, `table` or `network`.
     pub kind: &'static str,
     /// The checksum of the model file.
     pub id: String,
@@ -93,11 +96,24 @@ impl Detector {
         Self { kind, calibration, provenance, checksum: None }
     }
 
-    /// Loads a model file, or `builtin:url`.
+    /// Whether it scores URLs.
+    pub fn is_url(&self) -> bool {
+        matches!(self.kind, Kind::Url(_))
+    }
+
+    /// Whether it scores the behaviour of hosts in captures and sensor logs.
+    pub fn is_network(&self) -> bool {
+        matches!(self.kind, Kind::Network(_))
+    }
+
+    /// Loads a model file, `builtin:url` or `builtin:network`.
     pub fn load(name: &str) -> Result<Self> {
         let loaded = match name.strip_prefix("builtin:") {
             Some("url") => Self::decode(BUILTIN_URL),
-            Some(_) => Err("there is no such built-in model; there is builtin:url".into()),
+            Some("network") => Self::decode(BUILTIN_NETWORK),
+            Some(_) => {
+                Err("there is no such built-in model; there is builtin:url, and builtin:network".into())
+            }
             None => file::read(name).and_then(|bytes| Self::decode(&bytes)),
         };
         loaded.map_err(|cause| Error::in_file(name, cause))
@@ -107,6 +123,7 @@ impl Detector {
         let file = Reader::new(bytes)?;
         let kind = match UrlModel::is_in(&file) {
             true => Kind::Url(Box::new(UrlModel::read(&file)?)),
+            false if NetworkModel::is_in(&file) => Kind::Network(Box::new(NetworkModel::read(&file)?)),
             false => Kind::Table(Box::new(TableModel::read(&file)?)),
         };
         let calibration: Calibration = file.get()?;
@@ -124,6 +141,7 @@ impl Detector {
         match &self.kind {
             Kind::Url(model) => model.write(&mut file),
             Kind::Table(model) => model.write(&mut file),
+            Kind::Network(model) => model.write(&mut file),
         }
         file.finish()
     }
@@ -139,6 +157,7 @@ impl Detector {
         let (kind, learner, classes) = match &self.kind {
             Kind::Url(model) => ("url", &model.learner, &model.schema.classes),
             Kind::Table(model) => ("table", &model.learner, &model.schema.classes),
+            Kind::Network(model) => ("network", &model.learner, &model.schema.classes),
         };
         let checksum = self.checksum.or_else(|| Some(Reader::new(&self.to_bytes()).ok()?.checksum));
         let Provenance { gannet, learner: name, settings, seed, rows, held_back_rows, held_back, importance } =

@@ -6,7 +6,7 @@ use gannet_learn::{Dataset, Learner, Preset, Settings};
 
 use crate::data::{Classes, DataOptions, Frame};
 use crate::detector::Provenance;
-use crate::{Detector, Error, Evaluation, Progress, Result, table, url};
+use crate::{Detector, Error, Evaluation, Progress, Result, network, table, url};
 
 /// How to train.
 #[derive(Debug, Clone, Default)]
@@ -38,7 +38,7 @@ pub struct Trained {
     pub held_back: Option<Evaluation>,
 }
 
-/// Trains on raw URLs or on a table's columns, whichever the files hold.
+/// Trains on raw URLs, on traffic or on a table's columns, whichever the files hold.
 pub fn train(files: &[String], options: &TrainOptions, progress: &dyn Progress) -> Result<Trained> {
     if let Some(share) = options.holdout.filter(|share| !(0.0..=0.9).contains(share)) {
         return Err(Error::Refused(format!(
@@ -51,15 +51,18 @@ pub fn train(files: &[String], options: &TrainOptions, progress: &dyn Progress) 
         ));
     }
     // Settings are checked before the data is read, which can take long.
-    let plan = Frame::plan(files, &options.data)?;
-    let mut trained = if plan.is_urls() {
-        let recipe = url::Recipe::new(options, plan.roles.schema)?;
-        url::train(plan.read(progress)?, &recipe, options, progress)?
-    } else {
-        let settings = Settings::parse(&options.settings)?;
-        let learner = Learner::new(options.learner_name(), options.preset, &settings)?;
-        settings.finish()?;
-        table::train(plan.read(progress)?, &learner, options, progress)?
+    let is_traffic =
+        options.data.schema.is_none() && files.first().is_some_and(|file| network::is_labelled_traffic(file));
+    let mut trained = match (!is_traffic).then(|| Frame::plan(files, &options.data)).transpose()? {
+        None => network::train(files, &options.checked_learner()?, options, progress)?,
+        Some(plan) if plan.is_urls() => {
+            let recipe = url::Recipe::new(options, plan.roles.schema)?;
+            url::train(plan.read(progress)?, &recipe, options, progress)?
+        }
+        Some(plan) => {
+            let learner = options.checked_learner()?;
+            table::train(plan.read(progress)?, &learner, options, progress)?
+        }
     };
     if let Some(evaluation) = &trained.held_back {
         trained.detector.provenance.held_back_rows = evaluation.rows;
@@ -71,6 +74,12 @@ pub fn train(files: &[String], options: &TrainOptions, progress: &dyn Progress) 
 impl TrainOptions {
     pub(crate) fn learner_name(&self) -> &str {
         self.learner.as_deref().unwrap_or("leafwise")
+    }
+
+    fn checked_learner(&self) -> Result<Learner> {
+        let settings = Settings::parse(&self.settings)?;
+        let learner = Learner::new(self.learner_name(), self.preset, &settings)?;
+        Ok(settings.finish().map(|()| learner)?)
     }
 
     /// Applies the sampler, if there is one. The curve that comes with the rows takes scores back to

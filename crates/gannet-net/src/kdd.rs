@@ -77,7 +77,9 @@ pub struct Kdd {
 
 impl Default for Kdd {
     fn default() -> Self {
-        let service = |pair: &'static str| pair.split_once(' ').and_then(|(port, name)| Some((port.parse().ok()?, name)));
+        let service = |pair: &'static str| {
+            pair.split_once(' ').and_then(|(port, name)| Some((port.parse().ok()?, name)))
+        };
         Self { past: VecDeque::new(), tcp_services: TCP_SERVICES.split(',').filter_map(service).collect() }
     }
 }
@@ -121,7 +123,8 @@ impl Kdd {
         };
         self.past.truncate(MOST_RECENT - 1);
         self.past.push_front(own);
-        let [host, service] = tallies(&own, self.past.iter().take_while(|past| own.start - past.start <= RECENT));
+        let [host, service] =
+            tallies(&own, self.past.iter().take_while(|past| own.start - past.start <= RECENT));
         let [far_host, far_service] = tallies(&own, self.past.iter().take(HOST_WINDOW));
 
         let known = |count: Option<u16>| count.map_or(Field::Missing, |count| Field::Count(count.into()));

@@ -108,7 +108,8 @@ impl State {
 
     /// Zeek's name for it.
     pub fn name(self) -> &'static str {
-        ["S0", "S1", "SF", "REJ", "S2", "S3", "RSTO", "RSTR", "RSTOS0", "RSTRH", "SH", "SHR", "OTH"][self as usize]
+        ["S0", "S1", "SF", "REJ", "S2", "S3", "RSTO", "RSTR", "RSTOS0", "RSTRH", "SH", "SHR", "OTH"]
+            [self as usize]
     }
 
     pub(crate) fn named(name: &str) -> Option<Self> {
@@ -231,6 +232,11 @@ pub struct Records {
 }
 
 impl Records {
+    /// Whether it holds nothing, not even an open flow.
+    pub fn is_empty(&self) -> bool {
+        self.len() == usize::from(self.open.as_ref().is_some_and(Vec::is_empty))
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.flows.len() + self.names.len() + self.refused.len() + usize::from(self.open.is_some())
     }

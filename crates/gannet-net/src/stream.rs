@@ -51,7 +51,10 @@ impl Counts {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = self.faults.clone();
         if self.evicted > 0 {
-            warnings.push(format!("{} flows were evicted from the full flow table, and ended early", self.evicted));
+            warnings.push(format!(
+                "{} flows were evicted from the full flow table, and ended early",
+                self.evicted
+            ));
         }
         if self.dropped > 0 {
             warnings.push(format!("{} packets were dropped before they could be read", self.dropped));

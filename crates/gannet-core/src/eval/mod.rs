@@ -30,6 +30,7 @@ impl Detector {
         let classes = match &self.kind {
             Kind::Url(model) => &model.schema.classes,
             Kind::Table(model) => &model.schema.classes,
+            Kind::Network(model) => &model.schema.classes,
         };
         LabelReader::new(classes.clone(), options)
     }
@@ -38,6 +39,9 @@ impl Detector {
     pub fn evaluate(&self, file: &str, options: &EvalOptions, progress: &dyn Progress) -> Result<Evaluation> {
         if let Some(share) = options.prevalence.filter(|&share| !(share > 0.0 && share < 1.0)) {
             return Err(Error::Refused(format!("a prevalence lies between 0 and 1, and {share} does not")));
+        }
+        if let Kind::Network(model) = &self.kind {
+            return model.evaluate(&self.calibration, file, options, progress);
         }
         progress.stage(&format!("scoring {file}"));
         let scanner = Scanner::without_reasons(self, options.fpr)?;

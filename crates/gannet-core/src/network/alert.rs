@@ -29,7 +29,8 @@ pub enum AlertKind {
 }
 
 impl AlertKind {
-    pub(super) const ALL: [Self; 6] = [Self::Scan, Self::Flood, Self::BruteForce, Self::Beacon, Self::DnsTunnel, Self::Url];
+    pub(super) const ALL: [Self; 6] =
+        [Self::Scan, Self::Flood, Self::BruteForce, Self::Beacon, Self::DnsTunnel, Self::Url];
 
     /// The kind as a word.
     pub fn name(self) -> &'static str {
@@ -153,14 +154,22 @@ impl Tally {
     pub fn is_empty(&self) -> bool {
         self.counts.rows == 0 && self.counts.packets <= self.counts.malformed
     }
+
+    /// What was read, in one line. Its digits are plain, as scripts read it too.
+    pub fn of_input(&self) -> String {
+        let parts = [
+            (self.counts.packets, "packet"),
+            (self.counts.rows, "log row"),
+            (self.flows, "flow"),
+            (self.names, "name"),
+        ];
+        let shown = parts.into_iter().filter(|&(count, what)| count > 0 || what == "flow");
+        shown.map(|(count, what)| counted(count, what).replace(',', "")).collect::<Vec<_>>().join(", ")
+    }
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Counts { packets, rows, .. } = self.counts;
-        // Plain digits, as scripts read this line too.
-        let parts = [(packets, "packet"), (rows, "log row"), (self.flows, "flow"), (self.names, "name"), (self.alerts, "alert")];
-        let shown = parts.into_iter().filter(|&(count, what)| count > 0 || matches!(what, "flow" | "alert"));
-        write!(out, "{}", shown.map(|(count, what)| counted(count, what).replace(',', "")).collect::<Vec<_>>().join(", "))
+        write!(out, "{}, {}", self.of_input(), counted(self.alerts, "alert").replace(',', ""))
     }
 }

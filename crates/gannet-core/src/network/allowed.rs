@@ -63,9 +63,13 @@ impl Rule {
     }
 
     fn kinds_allowed(&self, ends: &Ends) -> u8 {
-        let has = |ranges: &[IpNet], address| ranges.is_empty() || ranges.iter().any(|range| range.contains(address));
+        let has = |ranges: &[IpNet], address| {
+            ranges.is_empty() || ranges.iter().any(|range| range.contains(address))
+        };
         let has_port = |&(low, high): &(u16, u16)| ends.has_ports() && (low..=high).contains(&ends.dst_port);
-        let fits = has(&self.from, &ends.src) && has(&self.to, &ends.dst) && (self.ports.is_empty() || self.ports.iter().any(has_port));
+        let fits = has(&self.from, &ends.src)
+            && has(&self.to, &ends.dst)
+            && (self.ports.is_empty() || self.ports.iter().any(has_port));
         let kinds = if self.kinds == 0 { u8::MAX } else { self.kinds };
         match fits {
             true if has(&self.actors, &ends.src) => kinds,
@@ -92,17 +96,20 @@ impl Allowed {
             }
         }
         let mut rule = Rule::default();
-        let dangles = |at: usize| KEYWORDS.contains(&words[at]) && words.get(at + 1).is_none_or(|next| {
-            !match words[at] {
-                "port" => ports(next).is_some(),
-                "kind" => kind(next).is_some(),
-                _ => range(next).is_some(),
-            }
-        });
+        let dangles = |at: usize| {
+            KEYWORDS.contains(&words[at])
+                && words.get(at + 1).is_none_or(|next| !match words[at] {
+                    "port" => ports(next).is_some(),
+                    "kind" => kind(next).is_some(),
+                    _ => range(next).is_some(),
+                })
+        };
         let understood = rule.read(&words);
         let wrong = (0..words.len()).find(|&at| at == understood || dangles(at));
         let looks_like_range = |word: &str| {
-            word.split_once('/').is_some_and(|(address, bits)| address.parse::<IpAddr>().is_ok() && bits.parse::<u8>().is_ok())
+            word.split_once('/').is_some_and(|(address, bits)| {
+                address.parse::<IpAddr>().is_ok() && bits.parse::<u8>().is_ok()
+            })
         };
         match wrong {
             _ if words.is_empty() => Ok(false),

@@ -32,11 +32,12 @@ impl Actor {
 
     /// The silence that ends an episode.
     fn pause(&self) -> Time {
-        SECOND * match self.kind {
-            AlertKind::Flood => 900,
-            AlertKind::Beacon | AlertKind::Url => 24 * 3600,
-            _ => 3600,
-        }
+        SECOND
+            * match self.kind {
+                AlertKind::Flood => 900,
+                AlertKind::Beacon | AlertKind::Url => 24 * 3600,
+                _ => 3600,
+            }
     }
 }
 
@@ -76,11 +77,19 @@ impl Episodes {
     }
 
     /// Adds flagged `entries`, in order of time, to the episode that they go on with.
-    pub fn add(&mut self, actor: Actor, subject: Subject, entries: &[&Entry], is_new: impl Fn(&Entry) -> bool) {
+    pub fn add(
+        &mut self,
+        actor: Actor,
+        subject: Subject,
+        entries: &[&Entry],
+        is_new: impl Fn(&Entry) -> bool,
+    ) {
         let (Some(first), Some(last)) = (entries.first(), entries.last()) else { return };
         let pause = actor.pause();
         let episodes = self.by_actor.entry(actor).or_default();
-        let is_near = |episode: &Episode| first.start <= episode.evidence.end + pause && last.start >= episode.evidence.start - pause;
+        let is_near = |episode: &Episode| {
+            first.start <= episode.evidence.end + pause && last.start >= episode.evidence.start - pause
+        };
         let place = episodes.iter().rposition(is_near).unwrap_or_else(|| {
             let evidence = Evidence::new(first.ends, first.start);
             episodes.push(Episode { evidence, subject: subject.clone(), is_reported: false });
@@ -88,7 +97,10 @@ impl Episodes {
             episodes.len() - 1
         });
         let episode = &mut episodes[place];
-        entries.iter().filter(|entry| is_new(entry)).for_each(|entry| episode.evidence.add(entry, &mut self.room));
+        entries
+            .iter()
+            .filter(|entry| is_new(entry))
+            .for_each(|entry| episode.evidence.add(entry, &mut self.room));
         if subject.strength() > episode.subject.strength() {
             episode.subject = subject;
         }
@@ -101,11 +113,13 @@ impl Episodes {
     /// The episodes that have not been reported, which now count as reported. A tunnel's names are
     /// no findings of their own.
     pub fn unreported(&mut self) -> Vec<(&Actor, &Episode)> {
-        let tunnels: Vec<Actor> = self.by_actor.keys().filter(|actor| actor.kind == AlertKind::DnsTunnel).cloned().collect();
+        let tunnels: Vec<Actor> =
+            self.by_actor.keys().filter(|actor| actor.kind == AlertKind::DnsTunnel).cloned().collect();
         let mut found = Vec::new();
         for (actor, episodes) in &mut self.by_actor {
             let is_tunnelled = || {
-                actor.kind == AlertKind::Url && tunnels.binary_search(&Actor { kind: AlertKind::DnsTunnel, ..actor.clone() }).is_ok()
+                actor.kind == AlertKind::Url
+                    && tunnels.binary_search(&Actor { kind: AlertKind::DnsTunnel, ..actor.clone() }).is_ok()
             };
             for episode in episodes {
                 let is_listed = matches!(&episode.subject, Subject::Name(finding) if finding.list.is_some());

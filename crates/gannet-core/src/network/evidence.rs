@@ -15,7 +15,10 @@ const MOST_DISTINCT: usize = 100_000;
 /// A number with thousands apart, or to three figures if it is small.
 pub(super) fn amount(value: f64) -> String {
     if value < 100.0 {
-        return format!("{value:.2e}").parse::<f64>().map_or(value, |short| (short * 1e6).round() / 1e6).to_string();
+        return format!("{value:.2e}")
+            .parse::<f64>()
+            .map_or(value, |short| (short * 1e6).round() / 1e6)
+            .to_string();
     }
     let mut digits = format!("{value:.0}");
     (1..digits.len()).rev().skip(2).step_by(3).for_each(|at| digits.insert(at, ','));
@@ -57,12 +60,21 @@ impl<T: Copy + Ord + Hash> Census<T> {
     }
 
     fn busiest(&self) -> Option<T> {
-        self.counts.iter().max_by_key(|&(&value, &count)| (count, std::cmp::Reverse(value))).map(|(&value, _)| value)
+        self.counts
+            .iter()
+            .max_by_key(|&(&value, &count)| (count, std::cmp::Reverse(value)))
+            .map(|(&value, _)| value)
     }
 
     /// The one value by name, or how many there are.
     fn words(&self, what: &str, name: impl Fn(T) -> String) -> String {
-        let many = || format!("{}{}", if self.is_partial { "over " } else { "" }, counted(self.counts.len() as u64, what));
+        let many = || {
+            format!(
+                "{}{}",
+                if self.is_partial { "over " } else { "" },
+                counted(self.counts.len() as u64, what)
+            )
+        };
         self.busiest().filter(|_| self.counts.len() == 1).map_or_else(many, name)
     }
 }
@@ -141,14 +153,24 @@ impl Evidence {
                 } else {
                     String::new()
                 };
-                format!("{src} sent {} in {flows} to {port} on {dst} in {time}{from}", counted(self.packets, "packet"))
+                format!(
+                    "{src} sent {} in {flows} to {port} on {dst} in {time}{from}",
+                    counted(self.packets, "packet")
+                )
             }
-            AlertKind::BruteForce => format!("{src} opened {} to {port} on {dst} in {time}", counted(self.records, "session")),
+            AlertKind::BruteForce => {
+                format!("{src} opened {} to {port} on {dst} in {time}", counted(self.records, "session"))
+            }
             AlertKind::Beacon => {
                 let gap = lasting(seconds / (self.connections.max(2) - 1) as f64);
-                format!("{src} called {port} on {dst} {} in {time}, every {gap} on average", counted(self.records, "time"))
+                format!(
+                    "{src} called {port} on {dst} {} in {time}, every {gap} on average",
+                    counted(self.records, "time")
+                )
             }
-            AlertKind::DnsTunnel => format!("{src} asked for {} under {name} in {time}", counted(self.records, "name")),
+            AlertKind::DnsTunnel => {
+                format!("{src} asked for {} under {name} in {time}", counted(self.records, "name"))
+            }
             AlertKind::Url => {
                 let server = SocketAddr::new(self.first.dst, self.first.dst_port);
                 format!("{src} asked {server} for {name}")
@@ -165,7 +187,11 @@ impl Evidence {
             dst: self.hosts.busiest().unwrap_or(self.first.dst),
             start: self.start as f64 / SECOND as f64,
             end: self.end as f64 / SECOND as f64,
-            flows: if matches!(kind, AlertKind::DnsTunnel | AlertKind::Url) { self.connections } else { self.records },
+            flows: if matches!(kind, AlertKind::DnsTunnel | AlertKind::Url) {
+                self.connections
+            } else {
+                self.records
+            },
             proto: Ends { protocol, ..self.first }.transport(),
             src_port: (has_ports && self.has_one_src_port).then_some(self.first.src_port),
             dst_port: (has_ports && self.services.counts.len() == 1).then_some(self.first.dst_port),

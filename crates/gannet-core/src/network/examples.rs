@@ -48,9 +48,12 @@ fn actor(window: &Window, entries: &[Entry]) -> IpAddr {
 /// A threat whose label names no behaviour gets that of the likeliest window that holds it.
 fn name_behaviours(windows: &[Window], entries: &mut [Entry], namer: &NetworkModel) {
     let unnamed = Truth::Malicious.tag();
-    let is_unnamed = |window: &&Window| members(window, entries).filter(|entry| entry.tag == unnamed).count() * 2 > window.members.len();
+    let is_unnamed = |window: &&Window| {
+        members(window, entries).filter(|entry| entry.tag == unnamed).count() * 2 > window.members.len()
+    };
     let windows: Vec<&Window> = windows.iter().filter(is_unnamed).collect();
-    let mut ranked: Vec<_> = namer.margins(windows.iter().map(|window| &window.features)).into_iter().zip(windows).collect();
+    let mut ranked: Vec<_> =
+        namer.margins(windows.iter().map(|window| &window.features)).into_iter().zip(windows).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     for (_, window) in ranked {
         for &place in &window.members {
@@ -82,10 +85,16 @@ fn answers_of_attack(windows: &[Window], entries: &[Entry], behaviour: Behaviour
             Behaviour::Flood => "packets",
             _ => "flows",
         };
-        FEATURES.iter().zip(window.features).find(|(known, _)| known.0 == feature).map_or(0.0, |(_, value)| value + 1.0)
+        FEATURES
+            .iter()
+            .zip(window.features)
+            .find(|(known, _)| known.0 == feature)
+            .map_or(0.0, |(_, value)| value + 1.0)
     };
     let Some(largest) = windows.iter().max_by(|a, b| size(a).total_cmp(&size(b))) else { return Vec::new() };
-    let is_attack = |window: &Window| size(window) * 4.0 > size(largest) && actor(window, entries) == actor(largest, entries);
+    let is_attack = |window: &Window| {
+        size(window) * 4.0 > size(largest) && actor(window, entries) == actor(largest, entries)
+    };
     windows.iter().map(|window| is_attack(window).then_some(Answer::Threat)).collect()
 }
 
@@ -99,7 +108,11 @@ fn answers(windows: &[Window], entries: &mut [Entry], truth: Option<Truth>) -> R
         if truth.is_some() {
             let margins = namer.margins(windows.iter().map(|window| &window.features));
             let likeliest = windows.iter().zip(margins).max_by(|a, b| a.1.total_cmp(&b.1));
-            return answers(windows, entries, Some(Truth::Shows(likeliest.map_or(Behaviour::Scan, |best| best.0.view.behaviour()))));
+            return answers(
+                windows,
+                entries,
+                Some(Truth::Shows(likeliest.map_or(Behaviour::Scan, |best| best.0.view.behaviour()))),
+            );
         }
         name_behaviours(windows, entries, &namer);
     }
@@ -107,26 +120,43 @@ fn answers(windows: &[Window], entries: &mut [Entry], truth: Option<Truth>) -> R
 }
 
 /// The examples in one recording, and notes for the user. Rows without a label take `unlabelled`.
-fn read(recording: &Recording, place: usize, options: &DataOptions, unlabelled: Option<Truth>) -> Result<(Vec<Example>, Vec<String>)> {
+fn read(
+    recording: &Recording,
+    place: usize,
+    options: &DataOptions,
+    unlabelled: Option<Truth>,
+) -> Result<(Vec<Example>, Vec<String>)> {
     let reading = ReadOptions { names: true, label: options.label.clone(), ..ReadOptions::default() };
     let mut stream = Stream::new(Input::Sources(vec![Source::open(&recording.path)?]), reading);
-    let (mut windows, mut examples, mut known) = (Windows::default(), Vec::new(), HashMap::<Label, _>::default());
+    let (mut windows, mut examples, mut known) =
+        (Windows::default(), Vec::new(), HashMap::<Label, _>::default());
     let (mut is_last, mut has_flows) = (false, false);
     while !is_last {
         let records = stream.next();
         is_last = records.is_none();
         has_flows |= records.as_ref().is_some_and(|records| !records.flows.is_empty());
         windows.add(&records.unwrap_or_default(), |_, label| {
-            let of_row = label.map(|label| *known.entry(label.clone()).or_insert_with(|| Truth::of(&label.0, &label.1, options)));
+            let of_row = label.map(|label| {
+                *known.entry(label.clone()).or_insert_with(|| Truth::of(&label.0, &label.1, options))
+            });
             recording.truth.or(of_row.unwrap_or(unlabelled)).map(Truth::tag)
         });
         if is_last || windows.is_full() {
             let cut = windows.cut();
             for (window, answer) in cut.iter().zip(answers(&cut, &mut windows.entries, recording.truth)?) {
                 let (actor, weight) = (actor(window, &windows.entries), recording.weight);
-                let group = xxh3_64(format!("{place} {:?}", recording.truth.is_none().then_some(actor)).as_bytes());
+                let group =
+                    xxh3_64(format!("{place} {:?}", recording.truth.is_none().then_some(actor)).as_bytes());
                 let Window { features, view, .. } = *window;
-                examples.extend(answer.map(|answer| Example { features, view, answer, recording: place, actor, group, weight }));
+                examples.extend(answer.map(|answer| Example {
+                    features,
+                    view,
+                    answer,
+                    recording: place,
+                    actor,
+                    group,
+                    weight,
+                }));
             }
             windows.make_room();
         }
@@ -151,7 +181,11 @@ pub(super) fn examples(
     progress: &dyn Progress,
 ) -> Result<Vec<Example>> {
     progress.stage("reading the traffic");
-    let read: Vec<_> = recordings.par_iter().enumerate().map(|(place, recording)| read(recording, place, options, unlabelled)).collect();
+    let read: Vec<_> = recordings
+        .par_iter()
+        .enumerate()
+        .map(|(place, recording)| read(recording, place, options, unlabelled))
+        .collect();
     let mut all = Vec::new();
     for outcome in read {
         let (examples, notes) = outcome?;
@@ -159,7 +193,9 @@ pub(super) fn examples(
         all.extend(examples);
     }
     if all.is_empty() {
-        return Err(Error::Refused("no host in this traffic has enough labelled flows to fill a window".into()));
+        return Err(Error::Refused(
+            "no host in this traffic has enough labelled flows to fill a window".into(),
+        ));
     }
     Ok(all)
 }

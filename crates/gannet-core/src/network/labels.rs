@@ -6,7 +6,7 @@ use gannet_io::{Source, Table, plain_name};
 use gannet_net::is_traffic;
 use gannet_net::windows::Behaviour;
 
-use crate::data::{label_meaning, may_name_attack};
+use crate::data::{Classes, LabelReader};
 use crate::{DataOptions, Error, Result};
 
 /// The column of a list of captures that names them.
@@ -22,7 +22,10 @@ pub(super) enum Truth {
 
 const WORDS: [(Behaviour, &[&str]); 5] = [
     (Behaviour::DnsTunnel, &["tunnel", "tunnels", "tunneling", "tunnelling"]),
-    (Behaviour::Scan, &["scan", "scans", "scanning", "portscan", "sweep", "probe", "partofahorizontalportscan"]),
+    (
+        Behaviour::Scan,
+        &["scan", "scans", "scanning", "portscan", "sweep", "probe", "partofahorizontalportscan"],
+    ),
     (Behaviour::Flood, &["flood", "floods", "dos", "ddos", "reflection"]),
     (Behaviour::BruteForce, &["brute", "bruteforce", "patator"]),
     (Behaviour::Beacon, &["beacon", "beacons", "beaconing", "cc", "c2", "cnc", "heartbeat"]),
@@ -30,7 +33,14 @@ const WORDS: [(Behaviour, &[&str]); 5] = [
 
 fn behaviour_in(label: &str) -> Option<Behaviour> {
     let label = plain_name(&label.replace('&', ""));
-    WORDS.into_iter().find(|(_, words)| label.split('_').any(|word| words.contains(&word))).map(|(behaviour, _)| behaviour)
+    WORDS
+        .into_iter()
+        .find(|(_, words)| label.split('_').any(|word| words.contains(&word)))
+        .map(|(behaviour, _)| behaviour)
+}
+
+fn known_meaning(label: &str, options: &DataOptions) -> Option<bool> {
+    LabelReader::new(Classes::of_urls(), options).read(label).ok().map(|(_, is_threat)| is_threat)
 }
 
 impl Truth {
@@ -38,13 +48,13 @@ impl Truth {
 
     /// `None` for labels such as `Background`, which decide nothing.
     pub fn of(label: &str, detail: &str, options: &DataOptions) -> Option<Self> {
-        let plain = plain_name(label);
-        let is_threat = match label_meaning(&plain, "") {
-            _ if options.positive.iter().any(|name| plain_name(name) == plain) => true,
-            None if plain == "optional" || !may_name_attack(&plain) => return None,
-            meaning => options.positive.is_empty() && meaning.unwrap_or(true),
-        };
-        let named = || behaviour_in(label).or_else(|| behaviour_in(detail)).map_or(Self::Malicious, Self::Shows);
+        // Beside `benign`, a word that may name an attack is taken for one, as it is in a table.
+        let beside_benign = ["benign", label].map(str::to_owned);
+        let names_attack =
+            || label != "optional" && Classes::new(&beside_benign, "", &DataOptions::default(), true).is_ok();
+        let is_threat = known_meaning(label, options).or_else(|| names_attack().then_some(true))?;
+        let named =
+            || behaviour_in(label).or_else(|| behaviour_in(detail)).map_or(Self::Malicious, Self::Shows);
         Some(if is_threat { named() } else { Self::Benign })
     }
 
@@ -71,10 +81,14 @@ fn split_label(argument: &str) -> Option<(&str, &str)> {
 }
 
 fn is_list(source: &Source) -> bool {
-    let heading = source.head().and_then(|head| head.split(|&byte| byte == b'\n' || byte == b'\r').next()).unwrap_or_default();
+    let heading = source
+        .head()
+        .and_then(|head| head.split(|&byte| byte == b'\n' || byte == b'\r').next())
+        .unwrap_or_default();
     let heading = String::from_utf8_lossy(heading);
     let names: Vec<String> = heading.split([',', '\t', ';']).map(plain_name).collect();
-    names.iter().any(|name| name == CAPTURE) && names.iter().all(|name| [CAPTURE, "kinds", "kind", "label", "weight"].contains(&name.as_str()))
+    names.iter().any(|name| name == CAPTURE)
+        && names.iter().all(|name| [CAPTURE, "kinds", "kind", "label", "weight"].contains(&name.as_str()))
 }
 
 /// Whether an argument of `train` names traffic, and not a table to learn from.
@@ -87,7 +101,9 @@ pub(crate) fn is_labelled_traffic(argument: &str) -> bool {
 fn truth_of_folder(path: &str, options: &DataOptions) -> Option<Truth> {
     let path = std::path::absolute(path).ok()?;
     let mut names = path.ancestors().skip(1).take(2).filter_map(|folder| folder.file_name()?.to_str());
-    let is_label = |name: &&str| behaviour_in(name).is_some() || label_meaning(&plain_name(name), "is_safe").is_some();
+    let is_label = |name: &&str| {
+        behaviour_in(name).is_some() || (name.len() > 5 && known_meaning(name, options).is_some())
+    };
     Truth::of(names.find(is_label)?, "", options)
 }
 
@@ -100,11 +116,19 @@ fn read_list(source: Source, options: &DataOptions, recordings: &mut Vec<Recordi
         let batch = batch?;
         for row in 0..batch.rows() {
             let at_line = |cause: &str| Error::in_file(&name, format!("line {}: {cause}", batch.line(row)));
-            let cell = |column: Option<usize>| column.map(|column| batch.text(row, column)).filter(|text| !text.is_empty());
+            let cell = |column: Option<usize>| {
+                column.map(|column| batch.text(row, column)).filter(|text| !text.is_empty())
+            };
             let file = batch.text(row, capture);
-            let places = ["", "attack"].map(|inner| folder.join(inner).join(&*file).to_string_lossy().into_owned());
-            let path = places.into_iter().find(|path| Source::exists(path)).ok_or_else(|| at_line(&format!("there is no {file}")))?;
-            let weight = cell(weight).map_or(Some(1.0), |text| text.parse().ok().filter(|weight: &f32| weight.is_finite() && *weight > 0.0));
+            let places =
+                ["", "attack"].map(|inner| folder.join(inner).join(&*file).to_string_lossy().into_owned());
+            let path = places
+                .into_iter()
+                .find(|path| Source::exists(path))
+                .ok_or_else(|| at_line(&format!("there is no {file}")))?;
+            let weight = cell(weight).map_or(Some(1.0), |text| {
+                text.parse().ok().filter(|weight: &f32| weight.is_finite() && *weight > 0.0)
+            });
             let weight = weight.ok_or_else(|| at_line("its weight is not a positive number"))?;
             match cell(label).map(|label| Truth::of(&label, "", options)) {
                 Some(None) => {}
@@ -122,7 +146,8 @@ pub(super) fn recordings(arguments: &[String], options: &DataOptions) -> Result<
     for argument in arguments {
         let (path, truth) = match split_label(argument) {
             Some((path, label)) => {
-                let unclear = || Error::in_file(path, format!("the label `{label}` is neither benign nor a threat"));
+                let unclear =
+                    || Error::in_file(path, format!("the label `{label}` is neither benign nor a threat"));
                 (path, Some(Truth::of(label, "", options).ok_or_else(unclear)?))
             }
             None if !Source::can_reopen(argument) => (argument.as_str(), None),
@@ -131,7 +156,9 @@ pub(super) fn recordings(arguments: &[String], options: &DataOptions) -> Result<
                     read_list(source, options, &mut recordings)?;
                     continue;
                 }
-                source => (argument.as_str(), truth_of_folder(argument, options).filter(|_| source.is_capture())),
+                source => {
+                    (argument.as_str(), truth_of_folder(argument, options).filter(|_| source.is_capture()))
+                }
             },
         };
         recordings.push(Recording { path: path.to_owned(), truth, weight: 1.0 });

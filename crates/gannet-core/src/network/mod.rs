@@ -19,6 +19,7 @@ mod allowed;
 mod episodes;
 mod evidence;
 mod examples;
+mod flow_table;
 mod labels;
 mod model;
 mod monitor;
@@ -27,8 +28,9 @@ mod train;
 
 pub use alert::{Alert, AlertKind, Tally, timestamp};
 pub use allowed::Allowed;
+pub use flow_table::{FlowRow, FlowSchema, FlowTable};
 pub use gannet_net::{
-    CONN_COLUMNS, Counts, Field, Flow, Input, Interface, KDD_COLUMNS, Kdd, ReadOptions, Stream, flows, is_traffic,
+    CONN_COLUMNS, Counts, Field, Flow, Input, Interface, ReadOptions, Stream, flows, is_traffic,
 };
 pub(crate) use labels::is_labelled_traffic;
 pub(crate) use model::NetworkModel;

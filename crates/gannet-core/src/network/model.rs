@@ -61,7 +61,11 @@ impl NetworkModel {
         let (schema, learner): (NetworkSchema, Model) = (file.get()?, file.get()?);
         learner.validate(FEATURES.len())?;
         let fits = schema.features == feature_names() && schema.typical.len() == FEATURES.len();
-        if !fits || learner.outputs() != 1 || !schema.classes.is_sound() || schema.thresholds.iter().any(|level| level.is_nan()) {
+        if !fits
+            || learner.outputs() != 1
+            || !schema.classes.is_sound()
+            || schema.thresholds.iter().any(|level| level.is_nan())
+        {
             return Err("its network features do not fit its learner".into());
         }
         Ok(Self { schema, learner })
@@ -79,7 +83,9 @@ impl NetworkModel {
     }
 
     pub(super) fn margins<'f>(&self, rows: impl Iterator<Item = &'f Features>) -> Vec<f32> {
-        Some(matrix(rows)).filter(|rows| rows.rows() > 0).map_or(Vec::new(), |rows| self.learner.margins(&rows))
+        Some(matrix(rows))
+            .filter(|rows| rows.rows() > 0)
+            .map_or(Vec::new(), |rows| self.learner.margins(&rows))
     }
 
     pub(super) fn reasons(&self, rows: &[Features], detail: Detail) -> Vec<Vec<Reason>> {
@@ -89,7 +95,9 @@ impl NetworkModel {
         let questions: Vec<_> = rows.iter().map(|row| (row.to_vec(), 0)).collect();
         let parts = Explainer::new(&self.learner, &self.schema.typical).explain(&questions);
         let list = |(row, parts): (&Features, gannet_learn::Contributions)| {
-            Reason::list(parts.baseline, &parts.features, detail, None, |feature| describe(feature, row[feature]))
+            Reason::list(parts.baseline, &parts.features, detail, None, |feature| {
+                describe(feature, row[feature])
+            })
         };
         rows.iter().zip(parts).map(list).collect()
     }

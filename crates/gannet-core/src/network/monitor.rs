@@ -119,7 +119,11 @@ impl<'d> Monitor<'d> {
         // What was found before a source failed is still worth having.
         self.judge_windows();
         self.alerts(true).into_iter().try_for_each(&mut deliver)?;
-        Ok(Tally { counts: stream.finish().map_err(Error::from)?, names: self.names.map_or(0, |names| names.judged), ..self.tally })
+        Ok(Tally {
+            counts: stream.finish().map_err(Error::from)?,
+            names: self.names.map_or(0, |names| names.judged),
+            ..self.tally
+        })
     }
 
     fn add(&mut self, records: &Records) -> Result<()> {
@@ -146,14 +150,18 @@ impl<'d> Monitor<'d> {
     fn note_benign(&mut self, kind: AlertKind, subject: Subject, entries: &[&Entry], domain: &str) {
         let (mut evidence, mut room) = (Evidence::new(entries[0].ends, entries[0].start), usize::MAX);
         entries.iter().for_each(|entry| evidence.add(entry, &mut room));
-        self.benign.push((Self::alert(self.calibration, kind, &evidence, &subject, domain, Verdict::Benign), subject));
+        self.benign.push((
+            Self::alert(self.calibration, kind, &evidence, &subject, domain, Verdict::Benign),
+            subject,
+        ));
     }
 
     fn judge_windows(&mut self) {
         let mut windows = std::mem::take(&mut self.windows);
         let cut = windows.cut();
         self.tally.windows += cut.len() as u64;
-        for (window, margin) in cut.iter().zip(self.model.margins(cut.iter().map(|window| &window.features))) {
+        for (window, margin) in cut.iter().zip(self.model.margins(cut.iter().map(|window| &window.features)))
+        {
             self.judge_window(window, margin, &mut windows);
         }
         self.windows = windows;
@@ -166,8 +174,10 @@ impl<'d> Monitor<'d> {
         if !is_flagged && !self.options.all {
             return;
         }
-        let (kind, subject) = (AlertKind::from(behaviour), Subject::Window(margin, Box::new(window.features)));
-        let mut entries: Vec<&Entry> = window.members.iter().map(|&place| &windows.entries[place as usize]).collect();
+        let (kind, subject) =
+            (AlertKind::from(behaviour), Subject::Window(margin, Box::new(window.features)));
+        let mut entries: Vec<&Entry> =
+            window.members.iter().map(|&place| &windows.entries[place as usize]).collect();
         let (size, domain) = (entries.len(), windows.domain(entries[0]).unwrap_or_default());
         if !is_flagged {
             return self.note_benign(kind, subject, &entries, domain);
@@ -177,7 +187,8 @@ impl<'d> Monitor<'d> {
             return;
         }
         entries.retain(|entry| entry.tag & kind.bit() == 0);
-        let is_listed = !domain.is_empty() && self.names.as_ref().is_some_and(|names| names.is_allowed(domain));
+        let is_listed =
+            !domain.is_empty() && self.names.as_ref().is_some_and(|names| names.is_allowed(domain));
         if entries.len() * 10 > size && !is_listed {
             let actor = Actor::new(kind, &entries[0].ends, domain);
             self.episodes.add(actor, subject, &entries, |entry| entry.mark & kind.bit() == 0);
@@ -185,9 +196,18 @@ impl<'d> Monitor<'d> {
         window.members.iter().for_each(|&place| windows.entries[place as usize].mark |= kind.bit());
     }
 
-    fn alert(calibration: &Calibration, kind: AlertKind, evidence: &Evidence, subject: &Subject, domain: &str, verdict: Verdict) -> Alert {
+    fn alert(
+        calibration: &Calibration,
+        kind: AlertKind,
+        evidence: &Evidence,
+        subject: &Subject,
+        domain: &str,
+        verdict: Verdict,
+    ) -> Alert {
         match subject {
-            Subject::Window(margin, _) => evidence.alert(kind, domain, calibration.platt.probability(*margin), verdict),
+            Subject::Window(margin, _) => {
+                evidence.alert(kind, domain, calibration.platt.probability(*margin), verdict)
+            }
             Subject::Name(finding) => {
                 let mut alert = evidence.alert(kind, &finding.url, finding.score, verdict);
                 alert.reasons.extend(finding.reasons.iter().cloned());
@@ -202,7 +222,14 @@ impl<'d> Monitor<'d> {
         let mut found = std::mem::take(&mut self.benign);
         for (actor, episode) in with_episodes.then(|| self.episodes.unreported()).unwrap_or_default() {
             let (evidence, subject) = (&episode.evidence, &episode.subject);
-            let alert = Self::alert(self.calibration, actor.kind, evidence, subject, &actor.domain, Verdict::Malicious);
+            let alert = Self::alert(
+                self.calibration,
+                actor.kind,
+                evidence,
+                subject,
+                &actor.domain,
+                Verdict::Malicious,
+            );
             found.push((alert, subject.clone()));
             self.tally.alerts += 1;
         }
@@ -217,7 +244,10 @@ impl<'d> Monitor<'d> {
                 rows.push(**features);
             }
         }
-        explained.into_iter().zip(self.model.reasons(&rows, detail)).for_each(|(alert, reasons)| alert.reasons.extend(reasons));
+        explained
+            .into_iter()
+            .zip(self.model.reasons(&rows, detail))
+            .for_each(|(alert, reasons)| alert.reasons.extend(reasons));
         found.sort_by(|a, b| a.0.start.total_cmp(&b.0.start));
         found.into_iter().map(|(alert, _)| alert).collect()
     }

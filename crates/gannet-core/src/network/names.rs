@@ -40,15 +40,22 @@ pub(super) struct NameJudge<'d> {
 
 fn is_private(address: IpAddr) -> bool {
     match address {
-        IpAddr::V4(address) => address.is_private() || address.is_loopback() || address.is_link_local() || address.is_multicast(),
-        IpAddr::V6(address) => address.is_unique_local() || address.is_loopback() || address.is_unicast_link_local(),
+        IpAddr::V4(address) => {
+            address.is_private() || address.is_loopback() || address.is_link_local() || address.is_multicast()
+        }
+        IpAddr::V6(address) => {
+            address.is_unique_local() || address.is_loopback() || address.is_unicast_link_local()
+        }
     }
 }
 
 impl<'d> NameJudge<'d> {
     pub fn new(detector: &'d Detector, options: &MonitorOptions) -> Result<Self> {
         let calibration = &detector.calibration;
-        let stricter = calibration.fpr.zip(calibration.finest_rate()).map(|(own, finest)| STRICTER_FPR.max(finest).min(own));
+        let stricter = calibration
+            .fpr
+            .zip(calibration.finest_rate())
+            .map(|(own, finest)| STRICTER_FPR.max(finest).min(own));
         let (fpr, explain, lists) = (options.url_fpr.or(stricter), options.explain, options.lists.clone());
         Ok(Self {
             scanner: Scanner::new(std::slice::from_ref(detector), ScanOptions { fpr, explain, lists })?,
@@ -70,14 +77,18 @@ impl<'d> NameJudge<'d> {
         let is_local = match host.trim_matches(['[', ']']).parse() {
             Ok(address) => is_private(address),
             Err(_) => {
-                let is_unknown = self.lexicon.is_some_and(|lexicon| !lexicon.suffixes().knows_top_level(host));
+                let is_unknown =
+                    self.lexicon.is_some_and(|lexicon| !lexicon.suffixes().knows_top_level(host));
                 is_unknown || !host.contains('.') || host.ends_with(".arpa")
             }
         };
         if (is_local && row.list.is_none()) || (row.verdict != Verdict::Malicious && !self.wants_all) {
             return None;
         }
-        let domain = self.lexicon.filter(|_| host.parse::<IpAddr>().is_err()).and_then(|lexicon| lexicon.suffixes().domain(host));
+        let domain = self
+            .lexicon
+            .filter(|_| host.parse::<IpAddr>().is_err())
+            .and_then(|lexicon| lexicon.suffixes().domain(host));
         Some(Finding {
             url: row.url.as_deref()?.to_owned(),
             host: host.to_owned(),
@@ -96,11 +107,13 @@ impl<'d> NameJudge<'d> {
             (self.remembered, self.findings) = Default::default();
         }
         let key = |name: &Name| xxh3_64(name.text.as_bytes());
-        let mut new: Vec<&Name> = names.iter().filter(|name| !self.remembered.contains_key(&key(name))).collect();
+        let mut new: Vec<&Name> =
+            names.iter().filter(|name| !self.remembered.contains_key(&key(name))).collect();
         new.retain(|name| self.remembered.insert(key(name), None).is_none());
         self.judged += new.len() as u64;
         let texts: Vec<&str> = new.iter().map(|name| name.text.as_str()).collect();
-        let findings: Vec<_> = self.scanner.urls(&texts)?.into_iter().map(|row| self.finding(row).map(Arc::new)).collect();
+        let findings: Vec<_> =
+            self.scanner.urls(&texts)?.into_iter().map(|row| self.finding(row).map(Arc::new)).collect();
         let mut found = Vec::new();
         for (name, finding) in new.into_iter().zip(findings) {
             match finding {
@@ -112,7 +125,9 @@ impl<'d> NameJudge<'d> {
             }
         }
         if self.findings > 0 {
-            found.extend(names.iter().filter_map(|name| Some((name, self.remembered.get(&key(name))?.clone()?))));
+            found.extend(
+                names.iter().filter_map(|name| Some((name, self.remembered.get(&key(name))?.clone()?))),
+            );
         }
         Ok(found)
     }

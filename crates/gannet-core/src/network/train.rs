@@ -21,11 +21,13 @@ const WEIGHT_ELSEWHERE: f32 = 0.3;
 
 /// An actor with many windows of one kind counts as the square root of their number.
 fn dataset(examples: &[Example]) -> Dataset {
-    let kin = |example: &Example| (example.recording, example.actor, example.view as u8, example.answer as u8);
+    let kin =
+        |example: &Example| (example.recording, example.actor, example.view as u8, example.answer as u8);
     let mut counts: HashMap<_, f32> = HashMap::default();
     examples.iter().for_each(|example| *counts.entry(kin(example)).or_default() += 1.0);
     let weight = |example: &Example| {
-        example.weight / counts[&kin(example)].sqrt() * if example.answer == Answer::Elsewhere { WEIGHT_ELSEWHERE } else { 1.0 }
+        example.weight / counts[&kin(example)].sqrt()
+            * if example.answer == Answer::Elsewhere { WEIGHT_ELSEWHERE } else { 1.0 }
     };
     Dataset {
         features: matrix(examples.iter().map(|example| &example.features)),
@@ -46,15 +48,26 @@ fn scored<'e>(model: &NetworkModel, examples: impl Iterator<Item = &'e Example>)
 
 /// The quantiles of benign windows, of one behaviour or of all.
 fn benign(scored: &[(&Example, f32)], only: Option<Behaviour>) -> Quantiles {
-    let is_wanted = |example: &Example| example.answer == Answer::Benign && only.is_none_or(|only| example.view.behaviour() == only);
-    Quantiles::new(scored.iter().filter(|(example, _)| is_wanted(example)).map(|&(_, margin)| (margin, 1.0)).collect())
+    let is_wanted = |example: &Example| {
+        example.answer == Answer::Benign && only.is_none_or(|only| example.view.behaviour() == only)
+    };
+    Quantiles::new(
+        scored.iter().filter(|(example, _)| is_wanted(example)).map(|&(_, margin)| (margin, 1.0)).collect(),
+    )
 }
 
-fn outcomes(scored: &[(&Example, f32)], thresholds: Thresholds, platt: Platt, recordings: &[Recording], by: Option<&str>) -> Outcomes {
+fn outcomes(
+    scored: &[(&Example, f32)],
+    thresholds: Thresholds,
+    platt: Platt,
+    recordings: &[Recording],
+    by: Option<&str>,
+) -> Outcomes {
     let mut outcomes = Outcomes::new(Classes::of_urls().names);
     for &(example, margin) in scored {
         let (behaviour, path) = (example.view.behaviour(), &recordings[example.recording].path);
-        let (is_threat, is_flagged) = (example.answer == Answer::Threat, margin > thresholds[behaviour as usize]);
+        let (is_threat, is_flagged) =
+            (example.answer == Answer::Threat, margin > thresholds[behaviour as usize]);
         let (class, decided, score) = (is_threat.into(), is_flagged.into(), platt.probability(margin));
         let file = path.rsplit(['/', '\\']).next().unwrap_or(path);
         let slice = by.map(|by| if by == "kind" { behaviour.name() } else { file });
@@ -64,16 +77,32 @@ fn outcomes(scored: &[(&Example, f32)], thresholds: Thresholds, platt: Platt, re
     outcomes
 }
 
-pub(crate) fn train(files: &[String], learner: &Learner, options: &TrainOptions, progress: &dyn Progress) -> Result<Trained> {
+pub(crate) fn train(
+    files: &[String],
+    learner: &Learner,
+    options: &TrainOptions,
+    progress: &dyn Progress,
+) -> Result<Trained> {
     let DataOptions { weight, group, drop, .. } = &options.data;
     if weight.is_some() || group.is_some() || !drop.is_empty() {
-        return Err(Error::Refused("--weight, --group and --drop name a table's columns, and this is traffic".into()));
+        return Err(Error::Refused(
+            "--weight, --group and --drop name a table's columns, and this is traffic".into(),
+        ));
     }
     let recordings = recordings(files, &options.data)?;
     let examples = examples(&recordings, &options.data, None, progress)?;
-    let threats = |behaviour| examples.iter().filter(move |example| example.answer == Answer::Threat && example.view.behaviour() == behaviour);
-    let counts = Behaviour::ALL.map(|behaviour| format!("{} {}", threats(behaviour).count(), behaviour.name()));
-    progress.note(&format!("using network traffic: {} host windows, with these threats: {}", examples.len(), counts.join(", ")));
+    let threats = |behaviour| {
+        examples
+            .iter()
+            .filter(move |example| example.answer == Answer::Threat && example.view.behaviour() == behaviour)
+    };
+    let counts =
+        Behaviour::ALL.map(|behaviour| format!("{} {}", threats(behaviour).count(), behaviour.name()));
+    progress.note(&format!(
+        "using network traffic: {} host windows, with these threats: {}",
+        examples.len(),
+        counts.join(", ")
+    ));
 
     let (mut data, mut held) = (dataset(&examples), Vec::new());
     let (typical, classes) = (data.typical_row(), Classes::of_urls());
@@ -90,7 +119,8 @@ pub(crate) fn train(files: &[String], learner: &Learner, options: &TrainOptions,
     }
     let (data, platt) = options.resampled(data, &classes, progress)?;
     progress.stage(&format!("fitting {}", learner.name()));
-    let schema = NetworkSchema { features: feature_names(), typical, classes, thresholds: Thresholds::default() };
+    let schema =
+        NetworkSchema { features: feature_names(), typical, classes, thresholds: Thresholds::default() };
     let mut model = NetworkModel { schema, learner: learner.fit(&data, options.data.seed)? };
 
     let (mut calibration, mut held_back) = (Calibration { platt, ..Calibration::default() }, None);
@@ -107,25 +137,41 @@ pub(crate) fn train(files: &[String], learner: &Learner, options: &TrainOptions,
             let own = calibration.fpr.and_then(|fpr| benign(&scored, Some(behaviour)).threshold(fpr));
             own.unwrap_or(overall).max(floor)
         });
-        held_back = outcomes(&scored, model.schema.thresholds, calibration.platt, &recordings, None).evaluate(calibration.fpr, None);
+        held_back = outcomes(&scored, model.schema.thresholds, calibration.platt, &recordings, None)
+            .evaluate(calibration.fpr, None);
     }
     let importance = Explainer::new(&model.learner, &model.schema.typical).importance(&data.sample(200));
     let provenance = options.provenance(examples.len(), feature_names().into_iter().zip(importance));
-    Ok(Trained { detector: Detector::new(Kind::Network(Box::new(model)), calibration, provenance), held_back })
+    Ok(Trained {
+        detector: Detector::new(Kind::Network(Box::new(model)), calibration, provenance),
+        held_back,
+    })
 }
 
 impl NetworkModel {
     /// Measures window by window.
-    pub(crate) fn evaluate(&self, calibration: &Calibration, file: &str, options: &EvalOptions, progress: &dyn Progress) -> Result<Evaluation> {
+    pub(crate) fn evaluate(
+        &self,
+        calibration: &Calibration,
+        file: &str,
+        options: &EvalOptions,
+        progress: &dyn Progress,
+    ) -> Result<Evaluation> {
         if options.by.as_deref().is_some_and(|by| !matches!(by, "kind" | "capture")) {
             return Err(Error::Refused("a network model is measured --by kind or --by capture".into()));
         }
         let thresholds = self.thresholds(calibration, options.fpr)?;
         let recordings = recordings(&[file.to_owned()], &options.data)?;
         let examples = examples(&recordings, &options.data, None, progress)?;
-        outcomes(&scored(self, examples.iter()), thresholds, calibration.platt, &recordings, options.by.as_deref())
-            .evaluate(options.fpr.or(calibration.fpr), options.prevalence)
-            .ok_or_else(|| Error::in_file(file, "it has no windows that can be scored"))
+        outcomes(
+            &scored(self, examples.iter()),
+            thresholds,
+            calibration.platt,
+            &recordings,
+            options.by.as_deref(),
+        )
+        .evaluate(options.fpr.or(calibration.fpr), options.prevalence)
+        .ok_or_else(|| Error::in_file(file, "it has no windows that can be scored"))
     }
 
     /// A copy whose thresholds refer to a site's benign `traffic`. A behaviour with too few windows
@@ -138,19 +184,26 @@ impl NetworkModel {
         data: &DataOptions,
         progress: &dyn Progress,
     ) -> Result<(Self, Calibration)> {
-        let recordings: Vec<_> = traffic.iter().map(|path| Recording { path: path.clone(), truth: None, weight: 1.0 }).collect();
+        let recordings: Vec<_> =
+            traffic.iter().map(|path| Recording { path: path.clone(), truth: None, weight: 1.0 }).collect();
         let examples = examples(&recordings, data, Some(Truth::Benign), progress)?;
         let scored = scored(self, examples.iter().filter(|example| example.answer == Answer::Benign));
         let budget = fpr.or(calibration.fpr).unwrap_or(DEFAULT_FPR);
         let mut site = Calibration { benign: benign(&scored, None), ..calibration.clone() };
         if let Err(refusal) = site.set_budget(Some(budget), progress) {
             fpr.map_or(Ok(()), |_| Err(refusal))?;
-            progress.note(&format!("{} benign windows are too few to measure the budget, so thresholds only rise", scored.len()));
+            progress.note(&format!(
+                "{} benign windows are too few to measure the budget, so thresholds only rise",
+                scored.len()
+            ));
             site = calibration.clone();
         }
         let mut model = self.clone();
         for (threshold, behaviour) in model.schema.thresholds.iter_mut().zip(Behaviour::ALL) {
-            let own = scored.iter().filter(|(example, _)| example.view.behaviour() == behaviour).map(|&(_, margin)| margin);
+            let own = scored
+                .iter()
+                .filter(|(example, _)| example.view.behaviour() == behaviour)
+                .map(|&(_, margin)| margin);
             let floor = if fpr.is_some() { f32::MIN } else { 0.0 };
             *threshold = match benign(&scored, Some(behaviour)).threshold(budget) {
                 Some(measured) => measured.max(floor),

@@ -40,7 +40,9 @@ impl Interface {
     /// Listens to the interface `name` in promiscuous mode, or to `any`, until `stop` is set.
     pub fn open(name: &str, stop: Arc<AtomicBool>) -> Result<Self> {
         let socket = socket::open(name).map_err(|cause| match cause.raw_os_error() {
-            Some(libc::EPERM | libc::EACCES) => Error::new(name, "listening needs root or the capability CAP_NET_RAW"),
+            Some(libc::EPERM | libc::EACCES) => {
+                Error::new(name, "listening needs root or the capability CAP_NET_RAW")
+            }
             Some(libc::ENODEV) => Error::new(name, "there is no such interface"),
             _ => Error::new(name, cause),
         })?;

@@ -26,11 +26,17 @@ fn ends(event: &Value) -> Result<Ends, Fault> {
     })?;
     let address = |key| needed(event, key, |text| text.parse().ok());
     let number = |key: &str| event[key].as_u64().unwrap_or(0) as u16;
-    let mut ends =
-        Ends { src: address("src_ip")?, dst: address("dest_ip")?, src_port: number("src_port"), dst_port: number("dest_port"), protocol };
+    let mut ends = Ends {
+        src: address("src_ip")?,
+        dst: address("dest_ip")?,
+        src_port: number("src_port"),
+        dst_port: number("dest_port"),
+        protocol,
+    };
     if ends.is_icmp() {
         ends.src_port = number("icmp_type");
-        ends.dst_port = icmp_counterpart(protocol, ends.src_port as u8).map_or(number("icmp_code"), u16::from);
+        ends.dst_port =
+            icmp_counterpart(protocol, ends.src_port as u8).map_or(number("icmp_code"), u16::from);
     }
     Ok(ends)
 }
@@ -41,11 +47,16 @@ fn side(ends: &Ends, packets: &Value, frame_bytes: &Value) -> Side {
     let ip_header = if ends.src.is_ipv6() { 40 } else { 20 };
     // TCP headers are taken to hold time stamps, and those of the first packets more options.
     let (header, options) = if ends.protocol == protocol::TCP { (32, 8 * packets.min(3)) } else { (8, 0) };
-    Side { packets, ip_bytes, bytes: ip_bytes.saturating_sub(packets.saturating_mul(ip_header + header)).saturating_sub(options) }
+    Side {
+        packets,
+        ip_bytes,
+        bytes: ip_bytes.saturating_sub(packets.saturating_mul(ip_header + header)).saturating_sub(options),
+    }
 }
 
 fn tcp_state(tcp: &Value, orig: Side, resp: Side) -> (State, History) {
-    let flags = |key: &str| tcp[key].as_str().and_then(|digits| u8::from_str_radix(digits, 16).ok()).unwrap_or(0);
+    let flags =
+        |key: &str| tcp[key].as_str().and_then(|digits| u8::from_str_radix(digits, 16).ok()).unwrap_or(0);
     let [sent, answered] = ["tcp_flags_ts", "tcp_flags_tc"].map(flags);
     let [fin, syn, rst] = [1, 2, 4].map(|bit| (sent & bit != 0, answered & bit != 0));
     let state = match (syn, fin, rst) {
@@ -64,7 +75,11 @@ fn tcp_state(tcp: &Value, orig: Side, resp: Side) -> (State, History) {
     };
     let mut history = History::default();
     let events = [syn.0, syn.1, orig.bytes > 0, resp.bytes > 0, fin.0, fin.1, rst.0, rst.1];
-    b"ShDdFfRr".iter().zip(events).filter(|&(_, happened)| happened).for_each(|(&letter, _)| history.push(letter));
+    b"ShDdFfRr"
+        .iter()
+        .zip(events)
+        .filter(|&(_, happened)| happened)
+        .for_each(|(&letter, _)| history.push(letter));
     (state, history)
 }
 
@@ -101,9 +116,15 @@ fn name(event: &Value, kind: &str, ends: Ends) -> Option<(NameKind, String)> {
         "dns" if matches!(part["type"].as_str()?, "query" | "request") && ends.dst_port == 53 => {
             // Since version 3 of the format, questions are in a list.
             let question = part["queries"].get(0).unwrap_or(part);
-            Some((NameKind::Dns(question["rrtype"].as_str().map_or(1, dns_type)), question["rrname"].as_str()?.into()))
+            Some((
+                NameKind::Dns(question["rrtype"].as_str().map_or(1, dns_type)),
+                question["rrname"].as_str()?.into(),
+            ))
         }
-        "http" => Some((NameKind::Http, url_of(part["hostname"].as_str(), part["url"].as_str()?, ends.dst, ends.dst_port))),
+        "http" => Some((
+            NameKind::Http,
+            url_of(part["hostname"].as_str(), part["url"].as_str()?, ends.dst, ends.dst_port),
+        )),
         _ => Some((NameKind::Tls, part["sni"].as_str()?.into())),
     }
 }
@@ -114,7 +135,13 @@ pub(super) fn read(event: &Value, label: Option<Label>, records: &mut Records) -
         Some("flow") => records.flows.push(flow(event, label)?),
         Some(kind @ ("dns" | "http" | "tls" | "quic")) => {
             let (time, ends) = (needed(event, "timestamp", time)?, ends(event)?);
-            records.names.extend(name(event, kind, ends).map(|(kind, text)| Name { ends, time, kind, text, label }));
+            records.names.extend(name(event, kind, ends).map(|(kind, text)| Name {
+                ends,
+                time,
+                kind,
+                text,
+                label,
+            }));
         }
         _ => {}
     }

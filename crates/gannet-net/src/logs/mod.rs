@@ -31,10 +31,18 @@ pub(crate) fn is_log(head: &[u8]) -> bool {
     })
 }
 
-pub(crate) fn read(source: Source, options: &ReadOptions, counts: &mut Counts, outlet: &Outlet) -> Result<()> {
+pub(crate) fn read(
+    source: Source,
+    options: &ReadOptions,
+    counts: &mut Counts,
+    outlet: &Outlet,
+) -> Result<()> {
     let name = source.name().to_owned();
     if !source.head().is_some_and(|head| is_log(head) || options.live) {
-        return Err(Error::new(name, "it is not a packet capture, a Zeek conn, http, ssl or dns log, or Suricata's EVE"));
+        return Err(Error::new(
+            name,
+            "it is not a packet capture, a Zeek conn, http, ssl or dns log, or Suricata's EVE",
+        ));
     }
     let (mut zeek, mut records) = (zeek::Reader::new(options), Records::default());
     let (mut malformed, mut first) = (0, None);
@@ -46,12 +54,12 @@ pub(crate) fn read(source: Source, options: &ReadOptions, counts: &mut Counts, o
                     continue;
                 }
                 _ if text.len() > LONGEST_LINE => Err("it is longer than the limit of 1 MiB".into()),
-                b'{' => serde_json::from_str(text).map_err(|_| "it is not whole JSON".to_owned()).and_then(|row: Value| {
-                    match row.get("event_type") {
+                b'{' => serde_json::from_str(text).map_err(|_| "it is not whole JSON".to_owned()).and_then(
+                    |row: Value| match row.get("event_type") {
                         Some(_) => eve::read(&row, zeek.label_in(&row), &mut records),
                         None => zeek.object(&row, &mut records),
-                    }
-                }),
+                    },
+                ),
                 _ => zeek.row(text, &mut records),
             };
             counts.rows += u64::from(outcome.is_ok());
@@ -68,7 +76,9 @@ pub(crate) fn read(source: Source, options: &ReadOptions, counts: &mut Counts, o
         }
     }
     counts.malformed += malformed;
-    counts.faults.extend(first.map(|first| format!("{name}: {malformed} malformed rows, the first being {first}")));
+    counts
+        .faults
+        .extend(first.map(|first| format!("{name}: {malformed} malformed rows, the first being {first}")));
     Ok(())
 }
 
@@ -90,8 +100,18 @@ fn micros(seconds: f64) -> Option<Time> {
 /// The number of a DNS type, for those that are told apart.
 fn dns_type(name: &str) -> u16 {
     const TYPES: [(&str, u16); 12] = [
-        ("A", 1), ("NS", 2), ("CNAME", 5), ("SOA", 6), ("NULL", 10), ("PTR", 12), ("MX", 15), ("TXT", 16), ("AAAA", 28),
-        ("SRV", 33), ("SVCB", 64), ("HTTPS", 65),
+        ("A", 1),
+        ("NS", 2),
+        ("CNAME", 5),
+        ("SOA", 6),
+        ("NULL", 10),
+        ("PTR", 12),
+        ("MX", 15),
+        ("TXT", 16),
+        ("AAAA", 28),
+        ("SRV", 33),
+        ("SVCB", 64),
+        ("HTTPS", 65),
     ];
     TYPES.iter().find(|known| known.0 == name).map_or(name.parse().unwrap_or(255), |known| known.1)
 }
@@ -101,6 +121,8 @@ pub(crate) fn url_of(host: Option<&str>, target: &str, server: IpAddr, port: u16
     match host.map(str::trim).filter(|host| !host.is_empty()) {
         _ if !target.starts_with('/') && target.contains([':', '.']) => target.to_owned(),
         Some(host) => format!("http://{host}{}", target.trim_start_matches('*')),
-        None => format!("http://{}{}", std::net::SocketAddr::new(server, port), target.trim_start_matches('*')),
+        None => {
+            format!("http://{}{}", std::net::SocketAddr::new(server, port), target.trim_start_matches('*'))
+        }
     }
 }

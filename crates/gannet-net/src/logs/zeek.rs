@@ -6,7 +6,9 @@ use std::str::FromStr;
 use serde_json::Value;
 
 use super::{Fault, dns_type, micros, time, url_of};
-use crate::{Ends, Flow, History, Label, Name, NameKind, ReadOptions, Records, Service, Side, State, protocol};
+use crate::{
+    Ends, Flow, History, Label, Name, NameKind, ReadOptions, Records, Service, Side, State, protocol,
+};
 
 macro_rules! fields {
     ($($constant:ident $name:literal)*) => {
@@ -30,7 +32,9 @@ use Column::*;
 /// Whether a log with the fields that `has` admits is one of the four kinds.
 pub(super) fn is_known(has: impl Fn(&str) -> bool) -> bool {
     ["ts", "id.orig_h", "id.resp_h"].into_iter().all(&has)
-        && ["conn_state", "trans_depth", "uri", "server_name", "established", "query", "trans_id"].into_iter().any(&has)
+        && ["conn_state", "trans_depth", "uri", "server_name", "established", "query", "trans_id"]
+            .into_iter()
+            .any(&has)
 }
 
 /// The fields of a row that are set.
@@ -42,7 +46,8 @@ impl<'t> Row<'t> {
     }
 
     fn read<T>(&self, column: Column, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>, Fault> {
-        let read = |text| parse(text).ok_or_else(|| format!("its `{}` cannot be read", NAMES[column as usize]));
+        let read =
+            |text| parse(text).ok_or_else(|| format!("its `{}` cannot be read", NAMES[column as usize]));
         self.text(column).map(read).transpose()
     }
 
@@ -60,7 +65,13 @@ impl<'t> Row<'t> {
         let protocol = match self.text(Proto) {
             None | Some("tcp") => protocol::TCP,
             Some("udp") => protocol::UDP,
-            Some("icmp") => if src.is_ipv6() { protocol::ICMPV6 } else { protocol::ICMP },
+            Some("icmp") => {
+                if src.is_ipv6() {
+                    protocol::ICMPV6
+                } else {
+                    protocol::ICMP
+                }
+            }
             Some(_) => self.number(IpProto).unwrap_or(u8::MAX),
         };
         Ok(Ends { src, dst, src_port: self.number(SrcPort)?, dst_port: self.number(DstPort)?, protocol })
@@ -79,7 +90,10 @@ impl<'t> Row<'t> {
             history: History::of(self.text(Letters).unwrap_or_default()),
             service: Service::named(self.text(Services).unwrap_or_default()),
             orig: self.side([OrigPackets, OrigIpBytes, OrigBytes], state != State::Shr)?,
-            resp: self.side([RespPackets, RespIpBytes, RespBytes], !matches!(state, State::S0 | State::Sh | State::Rstos0))?,
+            resp: self.side(
+                [RespPackets, RespIpBytes, RespBytes],
+                !matches!(state, State::S0 | State::Sh | State::Rstos0),
+            )?,
             wrong_fragments: None,
             urgent: None,
             payload: None,
@@ -107,7 +121,10 @@ fn unescaped(text: &str) -> String {
     let mut parts = text.split("\\x");
     let mut plain = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        match part.split_at_checked(2).and_then(|(digits, rest)| Some((u8::from_str_radix(digits, 16).ok()?, rest))) {
+        match part
+            .split_at_checked(2)
+            .and_then(|(digits, rest)| Some((u8::from_str_radix(digits, 16).ok()?, rest)))
+        {
             Some((byte, rest)) => plain.extend([char::from(byte)].into_iter().chain(rest.chars())),
             None => plain.extend(["\\x", part]),
         }
@@ -158,7 +175,11 @@ impl Reader {
             Some(("#empty_field", mark)) => self.blanks[1] = mark.into(),
             Some(("#fields", names)) => {
                 self.has_spaced_labels = self.separator != ' ' && names.contains("  ");
-                self.places = names.split(self.separator).flat_map(str::split_whitespace).map(|name| self.place(name)).collect();
+                self.places = names
+                    .split(self.separator)
+                    .flat_map(str::split_whitespace)
+                    .map(|name| self.place(name))
+                    .collect();
             }
             _ => {}
         }
@@ -173,7 +194,8 @@ impl Reader {
         let separator = self.separator;
         for text in line.split(|character| character == separator).chain(spaced.split_whitespace()) {
             if let Some(&Some(place)) = self.places.get(count) {
-                row.0[place] = Some(text).filter(|&text| !text.is_empty() && self.blanks.iter().all(|blank| blank != text));
+                row.0[place] = Some(text)
+                    .filter(|&text| !text.is_empty() && self.blanks.iter().all(|blank| blank != text));
             }
             count += 1;
         }
@@ -184,7 +206,11 @@ impl Reader {
     }
 
     pub fn object(&mut self, object: &Value, records: &mut Records) -> Result<(), Fault> {
-        let known = object.as_object().into_iter().flatten().filter_map(|(name, value)| Some((self.place(name)?, text_of(value)?)));
+        let known = object
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(name, value)| Some((self.place(name)?, text_of(value)?)));
         let (known, mut row) = (known.collect::<Vec<_>>(), Row([None; NAMES.len()]));
         known.iter().for_each(|(place, text)| row.0[*place] = Some(text));
         self.add(&row, records)

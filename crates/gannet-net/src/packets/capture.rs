@@ -45,8 +45,9 @@ enum Format {
 fn link_of(linktype: Linktype) -> std::result::Result<Link, Stop> {
     // The upper bits only say whether frames end in a checksum.
     let number = linktype.0 & 0xFFFF;
-    Link::of(number as u16)
-        .ok_or_else(|| Stop::Refused(format!("its link type, {} ({number}), is not supported", Link::name(number))))
+    Link::of(number as u16).ok_or_else(|| {
+        Stop::Refused(format!("its link type, {} ({number}), is not supported", Link::name(number)))
+    })
 }
 
 impl Format {
@@ -70,13 +71,20 @@ impl Format {
                     (false, true) => pcap_parser::parse_pcap_frame_be(bytes)?,
                     (false, false) => pcap_parser::parse_pcap_frame(bytes)?,
                 };
-                let fraction = if header.is_nanosecond_precision() { frame.ts_usec / 1000 } else { frame.ts_usec };
+                let fraction =
+                    if header.is_nanosecond_precision() { frame.ts_usec / 1000 } else { frame.ts_usec };
                 let missing = frame.origlen.saturating_sub(frame.caplen) as usize;
-                meter.frame(Time::from(frame.ts_sec) * SECOND + Time::from(fraction), *link, frame.data, missing);
+                meter.frame(
+                    Time::from(frame.ts_sec) * SECOND + Time::from(fraction),
+                    *link,
+                    frame.data,
+                    missing,
+                );
                 Ok(rest)
             }
             Self::Blocks { is_big_endian, ports, last } => {
-                let parse = if *is_big_endian { pcap_parser::parse_block_be } else { pcap_parser::parse_block_le };
+                let parse =
+                    if *is_big_endian { pcap_parser::parse_block_be } else { pcap_parser::parse_block_le };
                 let (rest, block) = parse(bytes)?;
                 let (port, ticks, data, captured, length) = match block {
                     Block::EnhancedPacket(packet) => {
@@ -89,7 +97,8 @@ impl Format {
                         return Ok(rest);
                     }
                     Block::InterfaceDescription(port) => {
-                        let ticks_a_second = port.ts_resolution().filter(|&ticks| ticks > 0).ok_or(Stop::Damaged)?;
+                        let ticks_a_second =
+                            port.ts_resolution().filter(|&ticks| ticks > 0).ok_or(Stop::Damaged)?;
                         ports.push(Port { link: port.linktype, ticks_a_second, offset: port.ts_offset() });
                         return Ok(rest);
                     }
@@ -149,17 +158,24 @@ pub(crate) fn read_capture(source: Source, meter: &mut Meter, outlet: &Outlet) -
             return Ok(());
         }
     };
-    let (packets, malformed) = (meter.counts.packets - before.packets, meter.counts.malformed - before.malformed);
+    let (packets, malformed) =
+        (meter.counts.packets - before.packets, meter.counts.malformed - before.malformed);
     match fault {
-        Some(fault) if packets == 0 => return Err(Error::new(name, format!("it is {fault} before its first packet"))),
-        Some(fault) => {
-            meter.counts.faults.push(format!("{name}: it is {fault} after packet {packets}; all whole packets were read"))
+        Some(fault) if packets == 0 => {
+            return Err(Error::new(name, format!("it is {fault} before its first packet")));
         }
+        Some(fault) => meter
+            .counts
+            .faults
+            .push(format!("{name}: it is {fault} after packet {packets}; all whole packets were read")),
         None => {}
     }
     if let Some(first) = meter.first_malformed.take() {
         let first = first - before.packets;
-        meter.counts.faults.push(format!("{name}: {malformed} malformed packets, the first being packet {first}"));
+        meter
+            .counts
+            .faults
+            .push(format!("{name}: {malformed} malformed packets, the first being packet {first}"));
     }
     Ok(())
 }

@@ -144,10 +144,15 @@ impl Connection {
     pub fn keep_payload(&mut self, side: usize, packet: &Packet, most: usize) {
         let kept = &mut self.payload.get_or_insert_default()[side];
         let place = match self.ends.protocol {
-            protocol::TCP => self.halves[side].position(packet.segment.sequence) - i64::from(packet.segment.flags & SYN == 0),
+            protocol::TCP => {
+                self.halves[side].position(packet.segment.sequence)
+                    - i64::from(packet.segment.flags & SYN == 0)
+            }
             _ => kept.len() as i64,
         };
-        if let Some(place) = usize::try_from(place).ok().filter(|&place| place < most && !packet.payload.is_empty()) {
+        if let Some(place) =
+            usize::try_from(place).ok().filter(|&place| place < most && !packet.payload.is_empty())
+        {
             let end = most.min(place + packet.payload.len());
             kept.resize(kept.len().max(end), 0);
             kept[place..end].copy_from_slice(&packet.payload[..end - place]);

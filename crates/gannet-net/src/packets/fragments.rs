@@ -29,7 +29,10 @@ pub(super) struct Assembly {
 impl Assembly {
     /// Whether the fragments fit together without a gap or an overlap.
     pub fn is_sound(&self) -> bool {
-        let end = self.pieces.iter().try_fold(0, |end, &(offset, length, _)| (offset == end).then_some(end + length));
+        let end = self
+            .pieces
+            .iter()
+            .try_fold(0, |end, &(offset, length, _)| (offset == end).then_some(end + length));
         end.is_some() && end == self.total
     }
 
@@ -70,7 +73,8 @@ impl Fragments {
         assembly.received += datagram.length;
         assembly.total = assembly.total.or(fragment.is_last.then_some(place.0 + place.1));
         self.bytes += datagram.body.len();
-        let is_done = assembly.total.is_some_and(|total| assembly.received >= total) || assembly.pieces.len() >= MOST_PIECES;
+        let is_done = assembly.total.is_some_and(|total| assembly.received >= total)
+            || assembly.pieces.len() >= MOST_PIECES;
         is_done.then(|| self.take(&key))?
     }
 

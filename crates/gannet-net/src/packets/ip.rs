@@ -32,7 +32,8 @@ impl<'p> Datagram<'p> {
     /// Reads a packet of which `missing` bytes were not captured.
     #[inline]
     pub fn parse(packet: &'p [u8], missing: usize) -> Result<Self, Malformed> {
-        let (mut datagram, declared) = if byte(packet, 0)? >> 4 == 6 { Self::six(packet)? } else { Self::four(packet)? };
+        let (mut datagram, declared) =
+            if byte(packet, 0)? >> 4 == 6 { Self::six(packet)? } else { Self::four(packet)? };
         // With segmentation offload, the card fills the length in later.
         let total = declared.unwrap_or(packet.len() + missing);
         datagram.length = total.checked_sub(datagram.header).ok_or(Malformed)?;
@@ -49,7 +50,15 @@ impl<'p> Datagram<'p> {
             is_last: !ip.more_fragments(),
         });
         let (src, dst, header) = (ip.source().into(), ip.destination().into(), ip.slice().len());
-        let datagram = Self { src, dst, protocol: ip.protocol().0, header, length: 0, body: &packet[header..], fragment };
+        let datagram = Self {
+            src,
+            dst,
+            protocol: ip.protocol().0,
+            header,
+            length: 0,
+            body: &packet[header..],
+            fragment,
+        };
         Ok((datagram, Some(ip.total_len().into()).filter(|&total| total > 0)))
     }
 
@@ -63,7 +72,8 @@ impl<'p> Datagram<'p> {
                 51 => (usize::from(byte(packet, header + 1)?) + 2) * 4,
                 44 => {
                     let place = word(packet, header + 2)?;
-                    let id = u32::from(word(packet, header + 4)?) << 16 | u32::from(word(packet, header + 6)?);
+                    let id =
+                        u32::from(word(packet, header + 4)?) << 16 | u32::from(word(packet, header + 6)?);
                     fragment = Some(Fragment { id, offset: (place & !7).into(), is_last: place & 1 == 0 });
                     8
                 }
@@ -80,13 +90,15 @@ impl<'p> Datagram<'p> {
     /// Its ends, with whatever ports its first bytes hold.
     #[inline]
     pub fn ends(&self) -> Ends {
-        let mut ends = Ends { src: self.src, dst: self.dst, src_port: 0, dst_port: 0, protocol: self.protocol };
+        let mut ends =
+            Ends { src: self.src, dst: self.dst, src_port: 0, dst_port: 0, protocol: self.protocol };
         match *self.body {
             [a, b, c, d, ..] if ends.has_ports() => {
                 (ends.src_port, ends.dst_port) = (u16::from_be_bytes([a, b]), u16::from_be_bytes([c, d]));
             }
             [kind, code, ..] if ends.is_icmp() => {
-                (ends.src_port, ends.dst_port) = (kind.into(), icmp_counterpart(self.protocol, kind).unwrap_or(code).into());
+                (ends.src_port, ends.dst_port) =
+                    (kind.into(), icmp_counterpart(self.protocol, kind).unwrap_or(code).into());
             }
             _ => {}
         }
@@ -100,7 +112,9 @@ pub(crate) fn icmp_counterpart(protocol: u8, kind: u8) -> Option<u8> {
         protocol::ICMP => &[[8, 0], [13, 14], [15, 16], [10, 9], [17, 18]],
         _ => &[[128, 129], [133, 134], [135, 136], [130, 131], [139, 140], [144, 145]],
     };
-    pairs.iter().find_map(|&[request, reply]| (kind == request).then_some(reply).or((kind == reply).then_some(request)))
+    pairs.iter().find_map(|&[request, reply]| {
+        (kind == request).then_some(reply).or((kind == reply).then_some(request))
+    })
 }
 
 /// The fields of a TCP header that move its state.
@@ -130,9 +144,12 @@ impl<'p> Packet<'p> {
             protocol::TCP => {
                 // Short snap lengths cut the options, which are not needed.
                 let fixed: &[u8; 20] = body.first_chunk().ok_or(Malformed)?;
-                let number = |at: usize| u32::from_be_bytes([fixed[at], fixed[at + 1], fixed[at + 2], fixed[at + 3]]);
+                let number =
+                    |at: usize| u32::from_be_bytes([fixed[at], fixed[at + 1], fixed[at + 2], fixed[at + 3]]);
                 segment = Segment { flags: fixed[13], sequence: number(4), acknowledged: number(8) };
-                Some(usize::from(fixed[12] >> 4) * 4).filter(|&header| header >= fixed.len()).ok_or(Malformed)?
+                Some(usize::from(fixed[12] >> 4) * 4)
+                    .filter(|&header| header >= fixed.len())
+                    .ok_or(Malformed)?
             }
             protocol::UDP | protocol::ICMP | protocol::ICMPV6 => word(body, 2).map(|_| 8)?,
             _ => 0,

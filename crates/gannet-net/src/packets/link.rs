@@ -102,11 +102,11 @@ pub(super) fn by_type(mut ether_type: u16, mut rest: &[u8]) -> Peeled<'_> {
         // Each of these headers ends in the next EtherType.
         let header = match ether_type {
             0x0800 | 0x86DD => return Ok(Some(rest)),
-            0x8100 | 0x88A8 | 0x9100 => 4, // VLAN
-            0x8926 => 6,                   // VN-Tag
-            0x8903 => 16,                  // FabricPath
-            0x88E7 => 18,                  // provider backbone bridging
-            0x6558 => 14,                  // bridged Ethernet
+            0x8100 | 0x88A8 | 0x9100 => 4,                                // VLAN
+            0x8926 => 6,                                                  // VN-Tag
+            0x8903 => 16,                                                 // FabricPath
+            0x88E7 => 18,                                                 // provider backbone bridging
+            0x6558 => 14,                                                 // bridged Ethernet
             0..=1500 if rest.starts_with(&[0xAA, 0xAA, 3, 0, 0, 0]) => 8, // SNAP
             0x8864 => return ppp(after(rest, 6)?),
             0x8847 | 0x8848 if byte(rest, 2)? & 1 == 0 => {
@@ -128,7 +128,9 @@ pub(super) fn by_type(mut ether_type: u16, mut rest: &[u8]) -> Peeled<'_> {
 pub(super) fn ppp(frame: &[u8]) -> Peeled<'_> {
     Ok(match frame.strip_prefix(&[0xFF, 3]).unwrap_or(frame) {
         [0, 0x21 | 0x57, packet @ ..] | [0x21 | 0x57, packet @ ..] => Some(packet),
-        [2, 0x81, labels @ ..] => labels.chunks(4).position(|label| label.get(2).is_some_and(|bits| bits & 1 == 1))
+        [2, 0x81, labels @ ..] => labels
+            .chunks(4)
+            .position(|label| label.get(2).is_some_and(|bits| bits & 1 == 1))
             .and_then(|last| ip_by_version(labels.get(4 * last + 4..)?)),
         _ => None,
     })
@@ -155,7 +157,8 @@ fn netfilter(frame: &[u8]) -> Peeled<'_> {
     while !rest.is_empty() {
         // Attributes are in the byte order of the host, and their types are small.
         let (length, kind) = (word(rest, 0)?, word(rest, 2)?);
-        let (length, kind) = if kind > 0xFF { (length.swap_bytes(), kind.swap_bytes()) } else { (length, kind) };
+        let (length, kind) =
+            if kind > 0xFF { (length.swap_bytes(), kind.swap_bytes()) } else { (length, kind) };
         if kind == PAYLOAD {
             return Ok(ip_by_version(after(rest, 4)?));
         }

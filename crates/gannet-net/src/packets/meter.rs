@@ -119,7 +119,9 @@ impl Meter {
                 inner.flatten()
             }
         };
-        inner.map_or(Ok(()), |inner| self.ip(inner, datagram.length.saturating_sub(datagram.body.len()), depth + 1))
+        inner.map_or(Ok(()), |inner| {
+            self.ip(inner, datagram.length.saturating_sub(datagram.body.len()), depth + 1)
+        })
     }
 
     #[inline]
@@ -133,7 +135,9 @@ impl Meter {
         if let Some(service) = tunnel {
             connection.service = service;
         } else if packet.ends.is_icmp() {
-            self.records.refused.extend(packet.refuses().filter(|ends| !self.table.has(ends)).map(|ends| (time, ends)));
+            self.records
+                .refused
+                .extend(packet.refuses().filter(|ends| !self.table.has(ends)).map(|ends| (time, ends)));
         } else if is_new {
             recognise(connection, side, packet);
             if self.wants_names && side == 0 {
@@ -151,7 +155,8 @@ impl Meter {
 
     /// Sweeps cost as much as the table is large, so they wait for as many packets.
     fn is_due_a_sweep(&self) -> bool {
-        self.now.abs_diff(self.swept.0) > SECOND as u64 && self.counts.packets - self.swept.1 > 4 * self.table.len() as u64 + 1024
+        self.now.abs_diff(self.swept.0) > SECOND as u64
+            && self.counts.packets - self.swept.1 > 4 * self.table.len() as u64 + 1024
     }
 
     /// Whether [`Self::deliver`] should be called before the next frame.
@@ -169,7 +174,7 @@ impl Meter {
         self.now = now;
     }
 
-        pub fn note_drops(&mut self, dropped: u64) {
+    pub fn note_drops(&mut self, dropped: u64) {
         self.counts.dropped += dropped;
         self.records.dropped += dropped;
     }
@@ -231,8 +236,13 @@ fn recognise(connection: &mut Connection, side: usize, packet: &Packet) {
     let port = connection.ends.dst_port;
     connection.service = match packet.ends.protocol {
         _ if matches!(port, 53 | 137 | 5353 | 5355)
-            && dns_message(packet).and_then(|message| names::dns_question(message, |_| ())).is_some() => Service::Dns,
-        protocol::TCP if names::is_http_request(packet.payload) || packet.payload.starts_with(b"HTTP/1.") => Service::Http,
+            && dns_message(packet).and_then(|message| names::dns_question(message, |_| ())).is_some() =>
+        {
+            Service::Dns
+        }
+        protocol::TCP if names::is_http_request(packet.payload) || packet.payload.starts_with(b"HTTP/1.") => {
+            Service::Http
+        }
         protocol::TCP => Service::of_greeting(packet.payload, port),
         _ => Service::Unknown,
     };
@@ -240,10 +250,18 @@ fn recognise(connection: &mut Connection, side: usize, packet: &Packet) {
 
 /// Reads what a client sends. `pending` counts the bytes that wait for the rest of their message.
 #[inline]
-fn read_names(connection: &mut Connection, packet: &Packet, pending: &mut usize, mut found: impl FnMut(NameKind, String)) {
+fn read_names(
+    connection: &mut Connection,
+    packet: &Packet,
+    pending: &mut usize,
+    mut found: impl FnMut(NameKind, String),
+) {
     let (ends, service) = (connection.ends, connection.service);
     if ends.dst_port == 53 {
-        return dns_message(packet).and_then(names::dns_query).into_iter().for_each(|(name, kind)| found(NameKind::Dns(kind), name));
+        return dns_message(packet)
+            .and_then(names::dns_query)
+            .into_iter()
+            .for_each(|(name, kind)| found(NameKind::Dns(kind), name));
     }
     let mut gathered = connection.pending.take();
     gathered.iter_mut().for_each(|head| head.extend(packet.payload));
@@ -252,12 +270,18 @@ fn read_names(connection: &mut Connection, packet: &Packet, pending: &mut usize,
         let (kind, (reading, length)) = match rest {
             _ if ends.protocol != protocol::TCP => return,
             [0x16, 3, ..] => (NameKind::Tls, (names::tls_server(rest), rest.len())),
-            _ if service != Service::Ssl && names::is_http_request(rest) => (NameKind::Http, names::http_url(rest, ends.dst, ends.dst_port)),
+            _ if service != Service::Ssl && names::is_http_request(rest) => {
+                (NameKind::Http, names::http_url(rest, ends.dst, ends.dst_port))
+            }
             _ => return,
         };
         match reading {
             Reading::Name(name) => found(kind, name),
-            Reading::Partial if rest.len() < LONGEST_HEAD && *pending < MOST_PENDING && packet.payload.len() == packet.length => {
+            Reading::Partial
+                if rest.len() < LONGEST_HEAD
+                    && *pending < MOST_PENDING
+                    && packet.payload.len() == packet.length =>
+            {
                 *pending += packet.payload.len();
                 return connection.pending = Some(Box::new(rest.to_vec()));
             }

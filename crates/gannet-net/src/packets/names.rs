@@ -20,14 +20,17 @@ pub(super) fn dns_question(message: &[u8], mut label: impl FnMut(&[u8])) -> Opti
         label(text);
         rest = more;
     }
-    let is_sound = rest[0] == 0 && message.len() - rest.len() <= 12 + 255 && matches!(word(rest, 3).ok()? & 0x7FFF, 1 | 3 | 255);
+    let is_sound = rest[0] == 0
+        && message.len() - rest.len() <= 12 + 255
+        && matches!(word(rest, 3).ok()? & 0x7FFF, 1 | 3 | 255);
     word(rest, 1).ok().filter(|_| is_sound)
 }
 
 /// The name and type that a query asks for. Each byte becomes one character, as tunnels use all 256.
 pub(super) fn dns_query(message: &[u8]) -> Option<(String, u16)> {
     let mut name = String::new();
-    let kind = dns_question(message, |label| name.extend(label.iter().copied().map(char::from).chain(['.'])))?;
+    let kind =
+        dns_question(message, |label| name.extend(label.iter().copied().map(char::from).chain(['.'])))?;
     name.pop().filter(|_| message[2] & 0x80 == 0).map(|_| (name, kind))
 }
 
@@ -58,22 +61,36 @@ pub(super) fn tls_server(record: &[u8]) -> Reading {
 }
 
 pub(super) fn is_http_request(bytes: &[u8]) -> bool {
-    const METHODS: [&[u8]; 10] =
-        [b"GET ", b"POST ", b"HEAD ", b"PUT ", b"DELETE ", b"OPTIONS ", b"CONNECT ", b"PATCH ", b"PROPFIND ", b"QUERY "];
-    bytes.first().is_some_and(u8::is_ascii_uppercase) && METHODS.iter().any(|method| bytes.starts_with(method))
+    const METHODS: [&[u8]; 10] = [
+        b"GET ",
+        b"POST ",
+        b"HEAD ",
+        b"PUT ",
+        b"DELETE ",
+        b"OPTIONS ",
+        b"CONNECT ",
+        b"PATCH ",
+        b"PROPFIND ",
+        b"QUERY ",
+    ];
+    bytes.first().is_some_and(u8::is_ascii_uppercase)
+        && METHODS.iter().any(|method| bytes.starts_with(method))
 }
 
 /// The URL of the HTTP request that `bytes` start with, and the length of its head.
 pub(super) fn http_url(bytes: &[u8], server: std::net::IpAddr, port: u16) -> (Reading, usize) {
     let mut headers = [httparse::EMPTY_HEADER; 96];
     let mut request = httparse::Request::new(&mut headers);
-    let status = httparse::ParserConfig::default().ignore_invalid_headers_in_requests(true).parse_request(&mut request, bytes);
+    let status = httparse::ParserConfig::default()
+        .ignore_invalid_headers_in_requests(true)
+        .parse_request(&mut request, bytes);
     let host = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("host"));
     let host = host.map(|header| String::from_utf8_lossy(header.value));
     match (status, request.path) {
         (Ok(httparse::Status::Partial), _) if host.is_none() => (Reading::Partial, 0),
         (status, Some(path)) => {
-            let length = if let Ok(httparse::Status::Complete(length)) = status { length } else { bytes.len() };
+            let length =
+                if let Ok(httparse::Status::Complete(length)) = status { length } else { bytes.len() };
             (Reading::Name(url_of(host.as_deref(), path, server, port)), length)
         }
         _ => (Reading::Nothing, 0),

@@ -49,7 +49,8 @@ impl Table {
 
     #[inline]
     fn find(&self, ends: &Ends, hash: u32) -> Option<usize> {
-        let is_it = |&(place, own): &(u32, u32)| own == hash && joins(&self.connections[place as usize], ends);
+        let is_it =
+            |&(place, own): &(u32, u32)| own == hash && joins(&self.connections[place as usize], ends);
         self.index.find(widened(hash), is_it).map(|&(place, _)| place as usize)
     }
 
@@ -63,7 +64,9 @@ impl Table {
         if !self.connections.get(self.recent).is_some_and(|recent| joins(recent, &packet.ends)) {
             let hash = self.hash(&packet.ends);
             self.recent = self.find(&packet.ends, hash).unwrap_or_else(|| {
-                self.index.insert_unique(widened(hash), (self.connections.len() as u32, hash), |entry| widened(entry.1));
+                self.index.insert_unique(widened(hash), (self.connections.len() as u32, hash), |entry| {
+                    widened(entry.1)
+                });
                 self.connections.push(Connection::new(time, packet));
                 self.connections.len() - 1
             });
@@ -96,7 +99,8 @@ impl Table {
 
     /// Picks half of the connections: those without a reply first, and among equals the longest idle.
     pub fn least_needed(&self) -> impl FnMut(&Connection) -> bool + use<> {
-        let worth = |connection: &Connection| (connection.sides.iter().all(|side| side.packets > 0), connection.last);
+        let worth =
+            |connection: &Connection| (connection.sides.iter().all(|side| side.packets > 0), connection.last);
         let mut worths: Vec<_> = self.connections.iter().map(worth).collect();
         let half = self.len() / 2;
         let (below, &mut middle, _) = worths.select_nth_unstable(half);

@@ -94,7 +94,12 @@ impl Half {
             peer.phase = Established;
         }
         // A FIN and then a reset is a normal close, once the other side closes too.
-        if matches!(self.phase, Established | Midstream) && has(FIN) && !has(RST) && peer.phase == Reset && peer.has_finished {
+        if matches!(self.phase, Established | Midstream)
+            && has(FIN)
+            && !has(RST)
+            && peer.phase == Reset
+            && peer.has_finished
+        {
             peer.phase = Closed;
         }
         self.phase = match self.phase {
@@ -120,11 +125,29 @@ pub(super) fn state([orig, resp]: &[Half; 2], has_syn: bool) -> State {
         (Reset, Reset) if orig.bytes(resp) == 0 && resp.bytes(orig) == 0 => State::Rej,
         (_, Reset) if is_unseen(orig) => State::Rstrh,
         (_, Reset) => State::Rstr,
-        (Reset, _) if is_unseen(resp) => if has_syn { State::Rstos0 } else { State::Oth },
+        (Reset, _) if is_unseen(resp) => {
+            if has_syn {
+                State::Rstos0
+            } else {
+                State::Oth
+            }
+        }
         (Reset, _) => State::Rsto,
         (Closed, Closed) => State::Sf,
-        (Closed, _) => if is_unseen(resp) { State::Sh } else { State::S2 },
-        (_, Closed) => if is_unseen(orig) { State::Shr } else { State::S3 },
+        (Closed, _) => {
+            if is_unseen(resp) {
+                State::Sh
+            } else {
+                State::S2
+            }
+        }
+        (_, Closed) => {
+            if is_unseen(orig) {
+                State::Shr
+            } else {
+                State::S3
+            }
+        }
         (Opening, Silent) => State::S0,
         (Established, Established) => State::S1,
         _ => State::Oth,

@@ -23,10 +23,14 @@ pub(super) fn in_datagram<'p>(datagram: &Datagram<'p>) -> Option<Option<&'p [u8]
 #[inline]
 pub(super) fn in_udp<'p>(packet: &Packet<'p>) -> Option<(Service, Option<&'p [u8]>)> {
     let (service, inner) = match (packet.ends.src_port, packet.ends.dst_port, packet.payload) {
-        (_, 4789 | 8472, [flags, _, _, _, _, _, _, _, frame @ ..]) if flags & 8 != 0 => (Service::Vxlan, ethernet(frame)),
+        (_, 4789 | 8472, [flags, _, _, _, _, _, _, _, frame @ ..]) if flags & 8 != 0 => {
+            (Service::Vxlan, ethernet(frame))
+        }
         (_, 6081, header @ [0..0x40, ..]) => (Service::Geneve, geneve(header)),
         (_, 4754, header) => (Service::Gre, gre(header)),
-        (2152, _, header @ [0x30..0x38, 0xFF, ..]) | (_, 2152, header @ [0x30..0x38, 0xFF, ..]) => (Service::Gtpv1, gtp(header)),
+        (2152, _, header @ [0x30..0x38, 0xFF, ..]) | (_, 2152, header @ [0x30..0x38, 0xFF, ..]) => {
+            (Service::Gtpv1, gtp(header))
+        }
         (3544, _, header) | (_, 3544, header) => (Service::Teredo, Ok(Some(teredo(header)?))),
         (_, _, inner @ [0x60, ..]) if is_teredo(inner, packet.length) => (Service::Teredo, Ok(Some(inner))),
         _ => return None,
@@ -73,7 +77,9 @@ fn teredo(mut header: &[u8]) -> Option<&[u8]> {
 
 /// Peers talk on any port, but one of them has an address in 2001::/32.
 fn is_teredo(packet: &[u8], length: usize) -> bool {
-    let has_prefix = |address| matches!(address, IpAddr::V6(address) if address.segments()[..2] == [0x2001, 0]);
-    Datagram::parse(packet, 0)
-        .is_ok_and(|inner| inner.header + inner.length == length && (has_prefix(inner.src) || has_prefix(inner.dst)))
+    let has_prefix =
+        |address| matches!(address, IpAddr::V6(address) if address.segments()[..2] == [0x2001, 0]);
+    Datagram::parse(packet, 0).is_ok_and(|inner| {
+        inner.header + inner.length == length && (has_prefix(inner.src) || has_prefix(inner.dst))
+    })
 }

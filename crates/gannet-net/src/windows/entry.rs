@@ -54,7 +54,9 @@ pub(super) const CARRIED: u16 = 1 << 13;
 
 /// Whether a flow is between two hosts. Broadcasts and neighbour discovery are a network's own chatter.
 fn is_between_hosts(ends: &Ends) -> bool {
-    let is_host = |address: IpAddr| !address.is_multicast() && !address.is_unspecified() && address != IpAddr::from([255; 4]);
+    let is_host = |address: IpAddr| {
+        !address.is_multicast() && !address.is_unspecified() && address != IpAddr::from([255; 4])
+    };
     is_host(ends.dst) && !(ends.protocol == protocol::ICMPV6 && (130..=143).contains(&ends.src_port))
 }
 
@@ -62,7 +64,19 @@ impl Entry {
     fn new(ends: Ends, start: Time, flags: u16) -> Self {
         let role = Role::of(&ends, Service::Unknown);
         let (packets, payload, query) = ([1, 0], [0.0; 2], Query::default());
-        Self { ends, start, packets, ip_bytes: 40.0, tag: 0, mark: 0, seconds: 0.0, payload, role, flags, query }
+        Self {
+            ends,
+            start,
+            packets,
+            ip_bytes: 40.0,
+            tag: 0,
+            mark: 0,
+            seconds: 0.0,
+            payload,
+            role,
+            flags,
+            query,
+        }
     }
 
     pub(super) fn of_flow(flow: &Flow) -> Option<Self> {
@@ -81,16 +95,34 @@ impl Entry {
         }
 
         let says = |letters: &[u8]| letters.iter().any(|&letter| history.has(letter));
-        let is_opened = matches!(flow.state, State::S1 | State::Sf | State::S2 | State::S3 | State::Rsto | State::Rstr);
-        let has_handshake = is_tcp && !is_turned && (says(b"h") || (is_opened && history.as_str().is_empty()));
-        let is_request = matches!((ends.protocol, ends.src_port), (protocol::ICMP, 8 | 13 | 15 | 17) | (protocol::ICMPV6, 128));
-        let is_from_service = ends.src_port < 1024 || Role::of(&ends.reversed(), Service::Unknown) != Role::Other;
+        let is_opened =
+            matches!(flow.state, State::S1 | State::Sf | State::S2 | State::S3 | State::Rsto | State::Rstr);
+        let has_handshake =
+            is_tcp && !is_turned && (says(b"h") || (is_opened && history.as_str().is_empty()));
+        let is_request = matches!(
+            (ends.protocol, ends.src_port),
+            (protocol::ICMP, 8 | 13 | 15 | 17) | (protocol::ICMPV6, 128)
+        );
+        let is_from_service =
+            ends.src_port < 1024 || Role::of(&ends.reversed(), Service::Unknown) != Role::Other;
         let facts = [
             (HANDSHAKE, has_handshake),
-            (MIDSTREAM, is_tcp && !says(b"SsHh") && (flow.state == State::Oth || !history.as_str().is_empty())),
-            (REJECTED, is_tcp && !has_handshake && !says(b"d") && (flow.state == State::Rej || says(if is_turned { b"R" } else { b"r" }))),
+            (
+                MIDSTREAM,
+                is_tcp && !says(b"SsHh") && (flow.state == State::Oth || !history.as_str().is_empty()),
+            ),
+            (
+                REJECTED,
+                is_tcp
+                    && !has_handshake
+                    && !says(b"d")
+                    && (flow.state == State::Rej || says(if is_turned { b"R" } else { b"r" })),
+            ),
             (RESET, has_handshake && matches!(flow.state, State::Rsto | State::Rstr)),
-            (CLOSED, is_tcp && matches!(flow.state, State::Sf | State::S2 | State::S3 | State::Sh | State::Shr)),
+            (
+                CLOSED,
+                is_tcp && matches!(flow.state, State::Sf | State::S2 | State::S3 | State::Sh | State::Shr),
+            ),
             (UNASKED, is_tcp && says(if is_turned { b"h" } else { b"H" })),
             (FROM_SERVICE, ends.has_ports() && is_from_service),
             (NOTICE, ends.is_icmp() && !is_request),
@@ -115,9 +147,10 @@ impl Entry {
         is_between_hosts(&ends).then(|| Self::new(ends, time, QUOTED))
     }
 
-    pub(super) fn of_query(name: &Name, query: Query) -> Self {
+    /// One request for a name.
+    pub fn of_name(name: &Name) -> Self {
         let bytes = name.text.len() as f32;
-        Self { query, ip_bytes: bytes + 46.0, payload: [bytes, 0.0], ..Self::new(name.ends, name.time, QUERY) }
+        Self { ip_bytes: bytes + 46.0, payload: [bytes, 0.0], ..Self::new(name.ends, name.time, QUERY) }
     }
 
     pub(super) fn is(&self, flags: u16) -> bool {

@@ -32,7 +32,11 @@ const VIEWS: &[&str] = &[
 pub const FEATURES: [(&str, Unit, &str); 51] = [
     ("view", Category(VIEWS), "the window holds {}"),
     ("protocol", Category(&["TCP", "UDP", "ICMP", "another protocol"]), "most flows use {}"),
-    ("role", Category(&["the web", "no known purpose", "upkeep", "logins", "mail or storage"]), "the commonest service is for {}"),
+    (
+        "role",
+        Category(&["the web", "no known purpose", "upkeep", "logins", "mail or storage"]),
+        "the commonest service is for {}",
+    ),
     ("flows", Amount, "{} flows or queries in one window"),
     ("span", Amount, "they start within {} s"),
     ("flow_rate", Amount, "{} flows or queries a second"),
@@ -90,7 +94,8 @@ pub type Features = [f32; FEATURES.len()];
 fn variety(keys: impl Iterator<Item = u64>) -> (f32, f32) {
     let mut keys: Vec<u64> = keys.collect();
     keys.sort_unstable();
-    keys.chunk_by(u64::eq).fold((0.0, 0.0), |(distinct, most), run| (distinct + 1.0, f32::max(most, run.len() as f32)))
+    keys.chunk_by(u64::eq)
+        .fold((0.0, 0.0), |(distinct, most), run| (distinct + 1.0, f32::max(most, run.len() as f32)))
 }
 
 fn commonest(codes: impl Iterator<Item = usize>) -> f32 {
@@ -137,12 +142,15 @@ pub(super) fn of(view: View, entries: &[&Entry], company: [f32; 2]) -> Features 
     let is_retry = |pair: &&[&Entry]| {
         pair[0].ends == pair[1].ends && pair[0].has_failed() && pair[0].ends.protocol == protocol::TCP
     };
-    let starts: Vec<i64> =
-        [first].into_iter().chain(entries.windows(2).filter(|pair| !is_retry(pair)).map(|pair| pair[1].start)).collect();
+    let starts: Vec<i64> = [first]
+        .into_iter()
+        .chain(entries.windows(2).filter(|pair| !is_retry(pair)).map(|pair| pair[1].start))
+        .collect();
     let gaps = || starts.windows(2).map(|pair| seconds(pair[1] - pair[0]));
     let (gap, gap_spread) = middle_and_spread(gaps());
     let of_names = |value: f32| if view == View::Domain { value } else { f32::NAN };
-    let protocol = |entry: &Entry| ["tcp", "udp", "icmp"].iter().position(|&name| name == entry.ends.transport());
+    let protocol =
+        |entry: &Entry| ["tcp", "udp", "icmp"].iter().position(|&name| name == entry.ends.transport());
 
     [
         view as u8 as f32,
@@ -174,7 +182,8 @@ pub(super) fn of(view: View, entries: &[&Entry], company: [f32; 2]) -> Features 
         share(&|entry| entry.payload[1] > 0.0),
         flagged(HANDSHAKE),
         flagged(MIDSTREAM),
-        sum(|entry| if entry.is(UNASKED) && entry.payload[0] == 0.0 { entry.packets[0] as f32 } else { 0.0 }) / packets,
+        sum(|entry| if entry.is(UNASKED) && entry.payload[0] == 0.0 { entry.packets[0] as f32 } else { 0.0 })
+            / packets,
         flagged(NOTICE),
         flagged(RESET),
         flagged(CLOSED),

@@ -70,7 +70,7 @@ impl Windows {
                 && let Some((query, domain)) = Query::new(&name.text, kind)
             {
                 self.domains.entry(query.domain).or_insert(domain);
-                add(Some(Entry::of_query(name, query)), &name.label, 0);
+                add(Some(Entry { query, ..Entry::of_name(name) }), &name.label, 0);
             }
         }
     }
@@ -118,7 +118,9 @@ impl Windows {
                 let length = rest.partition_point(|member| start(member) - start(first) <= span);
                 let stretch;
                 (stretch, rest) = rest.split_at(length.min(LARGEST_WINDOW));
-                if self.members(stretch).any(|entry| !entry.is(JUDGED)) && view.is_enough(self.members(stretch)) {
+                if self.members(stretch).any(|entry| !entry.is(JUDGED))
+                    && view.is_enough(self.members(stretch))
+                {
                     stretches.push(stretch);
                 }
             }
@@ -130,7 +132,8 @@ impl Windows {
 
     fn windows_of(&self, view: View) -> Vec<Window> {
         let keyed = self.grouped(view, view.least());
-        let groups: Vec<_> = keyed.chunk_by(|a, b| a.0 == b.0).filter(|group| view.is_enough(self.members(group))).collect();
+        let groups: Vec<_> =
+            keyed.chunk_by(|a, b| a.0 == b.0).filter(|group| view.is_enough(self.members(group))).collect();
         // Many clients of one service, or one client of many, are how fleets and monitors look.
         let kin = |group: &[(u64, u32)]| {
             let entry = &self.entries[group[0].1 as usize];
@@ -150,9 +153,13 @@ impl Windows {
 
     /// The windows that are worth judging and hold something new, by behaviour and then by time.
     pub fn cut(&mut self) -> Vec<Window> {
-        self.entries.par_sort_unstable_by_key(|entry| (entry.start, entry.ends, entry.packets, entry.query.name));
-        let mut windows: Vec<Window> = View::ALL.into_par_iter().flat_map(|view| self.windows_of(view)).collect();
-        windows.sort_by_key(|window| (window.view.behaviour(), window.members[0], window.view, window.members.len()));
+        self.entries
+            .par_sort_unstable_by_key(|entry| (entry.start, entry.ends, entry.packets, entry.query.name));
+        let mut windows: Vec<Window> =
+            View::ALL.into_par_iter().flat_map(|view| self.windows_of(view)).collect();
+        windows.sort_by_key(|window| {
+            (window.view.behaviour(), window.members[0], window.view, window.members.len())
+        });
         self.entries.iter_mut().for_each(|entry| entry.flags |= JUDGED);
         windows
     }
@@ -161,7 +168,8 @@ impl Windows {
     /// latest first, so that a slow beacon outlives a burst of other traffic.
     pub fn make_room(&mut self) {
         let keyed = self.grouped(View::Channel, 2);
-        let mut channels: Vec<_> = keyed.chunk_by(|a, b| a.0 == b.0).filter(|channel| channel.len() > 1).collect();
+        let mut channels: Vec<_> =
+            keyed.chunk_by(|a, b| a.0 == b.0).filter(|channel| channel.len() > 1).collect();
         channels.sort_unstable_by_key(|channel| channel.last().map(|&(_, place)| std::cmp::Reverse(place)));
         let carried = channels.iter().flat_map(|channel| channel.iter().rev().take(CARRIED_A_CHANNEL));
         let mut stays = vec![false; self.entries.len()];

@@ -24,7 +24,8 @@ fn split(name: &str) -> Option<(&str, &str)> {
     if matches!(top, "arpa" | "local") {
         return None;
     }
-    let is_suffix = top.len() == 2 && matches!(second, "ac" | "co" | "com" | "edu" | "go" | "gov" | "ne" | "net" | "or" | "org");
+    let is_suffix = top.len() == 2
+        && matches!(second, "ac" | "co" | "com" | "edu" | "go" | "gov" | "ne" | "net" | "or" | "org");
     let length = top.len() + 1 + second.len() + if is_suffix { labels.next()?.len() + 1 } else { 0 };
     let (own, domain) = name.split_at(name.len() - length);
     Some((own.strip_suffix('.')?, domain))
@@ -37,9 +38,13 @@ impl Query {
         let name = name.trim_end_matches('.').to_ascii_lowercase();
         let (own, domain) = split(&name)?;
         let mut counts = [0u16; 256];
-        own.chars().take(255).filter(|&character| character != '.').for_each(|character| counts[character as usize & 0xFF] += 1);
+        own.chars()
+            .take(255)
+            .filter(|&character| character != '.')
+            .for_each(|character| counts[character as usize & 0xFF] += 1);
         let total: u16 = counts.iter().sum();
-        let shares = counts.iter().filter(|&&count| count > 0).map(|&count| f32::from(count) / f32::from(total));
+        let shares =
+            counts.iter().filter(|&&count| count > 0).map(|&count| f32::from(count) / f32::from(total));
         let small = |count: usize| count.min(255) as u8;
         let query = Self {
             domain: key(domain),

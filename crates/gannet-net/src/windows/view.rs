@@ -30,7 +30,8 @@ impl Behaviour {
 
     /// The longest spans of its short and its long windows.
     pub(super) fn spans(self) -> [Time; 2] {
-        [[60, 3600], [60, 3600], [10, 900], [120, 3600], [900, 6 * 3600]][self as usize].map(|seconds| seconds * SECOND)
+        [[60, 3600], [60, 3600], [10, 900], [120, 3600], [900, 6 * 3600]][self as usize]
+            .map(|seconds| seconds * SECOND)
     }
 }
 
@@ -57,8 +58,16 @@ pub enum View {
 
 impl View {
     /// Every view, in order.
-    pub const ALL: [Self; 8] =
-        [Self::Domain, Self::Pair, Self::Sweep, Self::Source, Self::Service, Self::Target, Self::Login, Self::Channel];
+    pub const ALL: [Self; 8] = [
+        Self::Domain,
+        Self::Pair,
+        Self::Sweep,
+        Self::Source,
+        Self::Service,
+        Self::Target,
+        Self::Login,
+        Self::Channel,
+    ];
 
     /// The behaviour that it asks about.
     pub fn behaviour(self) -> Behaviour {

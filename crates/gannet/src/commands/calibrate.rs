@@ -9,9 +9,9 @@ use crate::status::{Status, note};
 
 #[derive(Args)]
 pub struct Calibrate {
-    /// A model file, or builtin:url
+    /// A model file, builtin:url or builtin:network
     model: String,
-    /// Lists or tables of benign traffic; rows labelled as threats are left out
+    /// Lists, tables, captures or sensor logs of benign traffic; rows labelled as threats are left out
     #[arg(required = true)]
     traffic: Vec<String>,
     /// The model file to write

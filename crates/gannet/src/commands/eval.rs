@@ -10,9 +10,9 @@ use crate::status::Status;
 
 #[derive(Args)]
 pub struct Eval {
-    /// A model file, or builtin:url
+    /// A model file, builtin:url or builtin:network
     model: String,
-    /// A labelled table
+    /// A labelled table; for a network model, a labelled log, CAPTURE=LABEL or a list of captures
     data: String,
     /// The false-alarm budget [default: the model's own rule]
     #[arg(long, value_name = "RATE", value_parser = rate)]

@@ -2,7 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
+use gannet_core::network::{FlowRow, FlowSchema, FlowTable};
 use gannet_core::{Detector, FeatureSet, FeatureTable};
+use gannet_io::Source;
 
 use crate::options::{Labels, check_csv_output};
 use crate::output::{CsvWriter, in_order, write_to};
@@ -10,11 +12,11 @@ use crate::status::note;
 
 #[derive(Args)]
 pub struct Features {
-    /// A list of URLs or a table with a column of them, whose labels are carried over
+    /// A list of URLs, a table with a column of them, a capture or a sensor log; labels are carried over
     input: String,
-    /// The set of features
-    #[arg(long, value_name = "NAME", default_value = "lexical")]
-    schema: SetName,
+    /// The set of features [default: lexical, or conn for a capture]
+    #[arg(long, value_name = "NAME")]
+    schema: Option<SetName>,
     /// The CSV file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -31,13 +33,54 @@ enum SetName {
     Lexical,
     /// The 98 lexical columns of the Vrbančič phishing table
     Vrbancic,
+    /// A row for each flow, as in Zeek's conn.log
+    Conn,
+    /// A row for each flow, with the 28 columns of KDD Cup 1999 that headers give
+    Kdd,
 }
 
 impl Features {
     pub fn run(self) -> Result<()> {
         check_csv_output(self.output.as_deref(), &[self.input.clone(), self.model.clone()])?;
+        let is_capture = || {
+            Source::can_reopen(&self.input)
+                && Source::open(&self.input).is_ok_and(|source| source.is_capture())
+        };
+        match self.schema.unwrap_or_else(|| if is_capture() { SetName::Conn } else { SetName::Lexical }) {
+            SetName::Conn => self.of_flows(FlowSchema::Conn),
+            SetName::Kdd => self.of_flows(FlowSchema::Kdd),
+            SetName::Lexical => self.of_urls(FeatureSet::Lexical),
+            SetName::Vrbancic => self.of_urls(FeatureSet::Vrbancic),
+        }
+    }
+
+    fn of_flows(self, schema: FlowSchema) -> Result<()> {
+        let mut table = FlowTable::open(Source::open(&self.input)?, schema, &self.labels.into());
+        let render = |rows: Vec<FlowRow>| {
+            let mut csv = CsvWriter::default();
+            for row in rows {
+                row.into_fields().iter().for_each(|field| csv.cell(field.into()));
+                csv.end_row();
+            }
+            csv.finish()
+        };
+        write_to(self.output.as_deref(), |out| {
+            // An input that cannot be read gives an error, and not an empty table.
+            let mut heading = CsvWriter::heading(&table.columns);
+            in_order(&mut table, render, |text| {
+                out.write_all(&std::mem::take(&mut heading)).and_then(|()| out.write_all(&text))
+            })?;
+            let tally = table.finish()?;
+            tally.warnings().iter().for_each(|warning| note(warning));
+            ensure!(!tally.is_empty(), "{}: it holds no valid packet or row", self.input);
+            note(&tally.of_input());
+            Ok(out.write_all(&heading)?)
+        })
+    }
+
+    fn of_urls(self, set: FeatureSet) -> Result<()> {
         let detector = Detector::load(&self.model)?;
-        let set = if let SetName::Lexical = self.schema { FeatureSet::Lexical } else { FeatureSet::Vrbancic };
+
         let (table, records) = FeatureTable::open(&detector, set, &self.input, &self.labels.into())?;
         let render = |records: gannet_core::Result<_>| -> Result<_> {
             let (records, mut csv) = (records?, CsvWriter::default());

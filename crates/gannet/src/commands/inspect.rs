@@ -11,7 +11,7 @@ const LISTED: usize = 15;
 
 #[derive(Args)]
 pub struct Inspect {
-    /// A model file, or builtin:url
+    /// A model file, builtin:url or builtin:network
     model: String,
     /// Print one JSON object, with every feature
     #[arg(long)]
