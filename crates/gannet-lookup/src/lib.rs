@@ -1,1 +1,33 @@
-//! Asks DNS, registries and web servers about URLs.
+//! Asks DNS, registries and web servers about URLs: the only part of gannet that connects out.
+//!
+//! A [`Client`] answers batches of questions concurrently behind a blocking call. A failure or a
+//! refusal is never an error: it is an answer without values, which says why.
+//!
+//! ```no_run
+//! use gannet_lookup::{Client, Settings};
+//! use gannet_url::lookup::{Group, Oracle, Subject};
+//!
+//! let client = Client::new(Settings::default())?;
+//! let subject = Subject::new("https://example.com/", &gannet_url::Lexicon::basic()).unwrap();
+//! println!("{}", client.ask(&[(Group::Registration, &subject)], &|_| false)[0].found);
+//! # Ok::<(), gannet_lookup::Error>(())
+//! ```
+
+mod address;
+mod client;
+mod dns;
+mod failure;
+mod html;
+mod limits;
+mod page;
+mod rdap;
+mod registration;
+mod settings;
+mod web;
+mod whois;
+
+pub use address::AddressRules;
+pub use client::Client;
+pub use failure::Error;
+pub use registration::Record;
+pub use settings::{Settings, address_range, resolver_address};

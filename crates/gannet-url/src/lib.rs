@@ -24,6 +24,7 @@ mod grams;
 mod lexicon;
 mod lists;
 mod page;
+pub mod lookup;
 mod parse;
 mod paste;
 mod popularity;
