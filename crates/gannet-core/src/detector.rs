@@ -119,6 +119,11 @@ impl Detector {
         loaded.map_err(|cause| Error::in_file(name, cause))
     }
 
+    /// Reads the bytes of a model file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::decode(bytes).map_err(|cause| Error::in_file("the model", cause))
+    }
+
     fn decode(bytes: &[u8]) -> std::result::Result<Self, Fault> {
         let file = Reader::new(bytes)?;
         let kind = match UrlModel::is_in(&file) {

@@ -27,7 +27,7 @@ pub struct FeatureTable<'d> {
 
 /// One row of a [`FeatureTable`].
 pub struct FeatureRow<'r> {
-    url: std::borrow::Cow<'r, str>,
+    pub(crate) url: std::borrow::Cow<'r, str>,
     values: Vec<f32>,
     label: Option<std::borrow::Cow<'r, str>>,
 }

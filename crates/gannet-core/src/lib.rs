@@ -11,6 +11,7 @@
 //! # Ok::<(), gannet_core::Error>(())
 //! ```
 
+pub mod arrays;
 mod calibrate;
 mod data;
 mod decision;
@@ -19,6 +20,7 @@ mod error;
 mod eval;
 mod features;
 mod file;
+pub mod lookup;
 pub mod network;
 mod progress;
 mod report;

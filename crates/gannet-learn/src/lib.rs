@@ -24,6 +24,7 @@ pub mod sampling;
 mod search;
 mod settings;
 pub mod simd;
+pub mod stop;
 pub mod svm;
 pub mod trees;
 

@@ -224,6 +224,7 @@ impl<P: Deref<Target = Points> + Sync> Index<P> {
 
     #[inline(always)]
     fn walk(&self, team: &mut [Search]) {
+        crate::stop::check();
         let mut pending = vec![(self.nodes.len() as u32 - 1, u32::MAX)];
         while let Some((node, interested)) = pending.pop() {
             let mut still = 0;

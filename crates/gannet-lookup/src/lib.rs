@@ -29,5 +29,7 @@ mod whois;
 pub use address::AddressRules;
 pub use client::Client;
 pub use failure::Error;
+pub use ipnet::IpNet;
 pub use registration::Record;
 pub use settings::{Settings, address_range, resolver_address};
+pub use url::Url;

@@ -2,6 +2,7 @@
 
 mod commands;
 mod live;
+mod lookups;
 mod models;
 mod options;
 mod output;

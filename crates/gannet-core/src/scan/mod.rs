@@ -145,6 +145,14 @@ impl<'d> Scanner<'d> {
         Ok(rows)
     }
 
+    /// Judges table rows whose columns are those of [`Detector::fields`], in order.
+    pub fn matrix(&self, features: &gannet_learn::Matrix) -> Result<Vec<Row<'d>>> {
+        let judge = self.table.as_ref().filter(|judge| judge.model.schema.features.len() == features.width());
+        let mut rows = vec![Row::default(); features.rows()];
+        judge.ok_or(Error::Refused("no model reads these columns".into()))?.judge(features, rows.iter_mut());
+        Ok(rows)
+    }
+
     /// Judges records that this scanner opened, in order. A message gives its own row, and then
     /// one for each of its links.
     pub fn scan<'r>(&'r self, records: &'r Records) -> Vec<Row<'r>> {

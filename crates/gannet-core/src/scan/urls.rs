@@ -78,7 +78,6 @@ impl<'d> UrlJudge<'d> {
                     }
                 }
             }
-            self.refiner.inspect(|refiner| refiner.refine(&mut rows));
             rows.push(row);
         }
 
@@ -116,6 +115,7 @@ impl<'d> UrlJudge<'d> {
                 judge.judge(&features, undecided.into_iter());
             }
         }
+        self.refiner.inspect(|refiner| refiner.refine(&mut rows));
         rows
     }
 

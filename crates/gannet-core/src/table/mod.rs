@@ -3,7 +3,7 @@
 mod binding;
 mod screen;
 mod train;
-mod typing;
+pub(crate) mod typing;
 
 use gannet_learn::metrics::argmax;
 use gannet_learn::{Model, probabilities};
@@ -75,7 +75,7 @@ impl TableSchema {
 }
 
 impl TableModel {
-    fn new(schema: TableSchema, learner: Model) -> Self {
+    pub fn new(schema: TableSchema, learner: Model) -> Self {
         Self {
             url_lists: schema.vrbancic_places().map(|_| VrbancicLists(Vrbancic::LISTS.into())),
             schema,

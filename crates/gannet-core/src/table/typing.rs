@@ -6,7 +6,7 @@ use crate::data::{Column, Frame};
 use crate::error::excerpt;
 
 /// The category that a number stands for in a column of categories.
-pub(super) fn number_category(number: f32) -> String {
+pub(crate) fn number_category(number: f32) -> String {
     (number + 0.0).to_string()
 }
 
@@ -40,6 +40,11 @@ pub(super) fn settle(mut column: Column, frame: &Frame) -> Result<(Feature, Vec<
         ));
     }
 
+    Ok(categorise(name, column))
+}
+
+/// Codes a column's cells as categories.
+pub(crate) fn categorise(name: String, column: Column) -> (Feature, Vec<f32>) {
     let mut categories = crate::data::Dictionary::default();
     let of_text: Vec<u32> =
         column.dictionary.texts.iter().map(|text| categories.code(&gannet_io::folded(text))).collect();
@@ -56,5 +61,5 @@ pub(super) fn settle(mut column: Column, frame: &Frame) -> Result<(Feature, Vec<
     let mut rank_of = vec![0.0; ranked.len()];
     ranked.iter().enumerate().for_each(|(rank, &(_, code, _))| rank_of[code] = rank as f32);
     let values = codes.iter().map(|code| code.map_or(f32::NAN, |code| rank_of[code as usize])).collect();
-    Ok((Feature { name, categories: Some(ranked.into_iter().map(|(_, _, text)| text).collect()) }, values))
+    (Feature { name, categories: Some(ranked.into_iter().map(|(_, _, text)| text).collect()) }, values)
 }

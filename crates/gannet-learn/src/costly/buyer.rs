@@ -93,7 +93,7 @@ impl Buyer {
     }
 
     /// The boosters that give its verdicts.
-    pub(crate) fn forests(&self) -> Vec<&Forest> {
+    pub fn forests(&self) -> Vec<&Forest> {
         match &self.policy {
             Policy::Agent(agent) => agent.judges.masked.iter().chain(&agent.judges.strong).collect(),
             Policy::Cascade(stages) => stages.iter().map(|stage| &stage.forest).collect(),

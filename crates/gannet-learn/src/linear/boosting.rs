@@ -34,6 +34,7 @@ impl LinearBoosting {
         let mut coefficients = vec![0.0; columns.len() * outputs];
         let mut margins = vec![0.0; data.rows() * outputs];
         for _ in 0..self.rounds {
+            crate::stop::check();
             let fitted = probabilities(&margins, outputs);
             let steps: Vec<Vec<f32>> = coefficients
                 .par_chunks_mut(columns.len())

@@ -112,6 +112,7 @@ impl Loss<'_> {
 
     #[inline(always)]
     fn chunk_loss(&self, chunk: usize, point: &[f64]) -> (f64, Vec<f64>) {
+        crate::stop::check();
         let first_scored = self.data.classes - self.data.outputs();
         let (mut cost, mut gradient) = (0.0, vec![0.0; point.len()]);
         let mut scores = vec![0.0; self.data.classes];

@@ -43,6 +43,7 @@ impl SparseLogistic {
         let (mut features, mut upcoming) = (Vec::new(), Vec::new());
         let mut pending = (false, 0.0);
         for epoch in 0..self.epochs {
+            crate::stop::check();
             // A falling rate settles the weights, so the last rows seen count no more than others.
             let order = permutation(rows.count(), mix(seed, epoch.into()));
             for (position, &row) in order.iter().enumerate() {

@@ -79,6 +79,7 @@ impl Trainer {
         let shard_rows = self.shard_rows(rows.len());
         let (mut total, mut norm) = (0.0, 0.0);
         for (wave, wave_rows) in rows.chunks(MOST_SHARDS * shard_rows).enumerate() {
+            crate::stop::check();
             let shards = wave_rows.len().div_ceil(shard_rows);
             self.shards
                 .resize_with(shards.max(self.shards.len()), || vec![Lanes::default(); self.gradient.len()]);

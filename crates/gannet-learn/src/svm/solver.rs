@@ -63,6 +63,7 @@ impl Problem<'_> {
             self.bounds.iter().map(|bound| (0.0, bound.signum())).unzip();
         let mut working = Vec::new();
         for _ in 0..MOST_ROUNDS {
+            crate::stop::check();
             let Some(gap) = self.select(&coefficients, &residuals, &mut working) else { break };
             let mut round = Round::new(self, &working, &coefficients, &residuals);
             vectorized(

@@ -61,6 +61,7 @@ impl Boosting {
         let (mut trees, mut gains) = (Vec::new(), Vec::new());
         let mut best = (f64::INFINITY, 0);
         for round in 1..=self.rounds {
+            crate::stop::check();
             let context = Round {
                 params: self,
                 binned: &binned,

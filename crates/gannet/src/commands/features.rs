@@ -25,6 +25,8 @@ pub struct Features {
     model: String,
     #[command(flatten)]
     labels: Labels,
+    #[command(flatten)]
+    collecting: crate::lookups::Collecting,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -55,6 +57,7 @@ impl Features {
     }
 
     fn of_flows(self, schema: FlowSchema) -> Result<()> {
+        ensure!(!self.collecting.lookups, "--lookups applies to URLs, not to flows");
         let mut table = FlowTable::open(Source::open(&self.input)?, schema, &self.labels.into());
         let render = |rows: Vec<FlowRow>| {
             let mut csv = CsvWriter::default();
@@ -81,12 +84,17 @@ impl Features {
     fn of_urls(self, set: FeatureSet) -> Result<()> {
         let detector = Detector::load(&self.model)?;
 
-        let (table, records) = FeatureTable::open(&detector, set, &self.input, &self.labels.into())?;
+        let collector = self.collecting.collector(&detector, set)?;
+        let (mut table, records) = FeatureTable::open(&detector, set, &self.input, &self.labels.into())?;
+        table.columns.splice(1..1, collector.iter().flat_map(|own| own.columns().map(String::from)));
         let render = |records: gannet_core::Result<_>| -> Result<_> {
             let (records, mut csv) = (records?, CsvWriter::default());
             let rows = table.rows(&records);
-            for row in rows.iter().flatten() {
-                row.cells().for_each(|cell| csv.cell(cell));
+            let answers = collector.as_ref().map(|own| (own, own.ask(rows.iter().flatten())));
+            for (place, row) in rows.iter().flatten().enumerate() {
+                let (mut cells, found) =
+                    (row.cells(), answers.iter().flat_map(|(own, all)| own.cells(&all[place])));
+                cells.next().into_iter().chain(found).chain(cells).for_each(|cell| csv.cell(cell));
                 csv.end_row();
             }
             Ok((csv.finish(), rows.len(), rows.iter().flatten().count()))

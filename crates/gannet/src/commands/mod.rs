@@ -5,6 +5,8 @@ mod compare;
 mod eval;
 mod features;
 mod inspect;
+mod manual;
+mod policy;
 mod reproduce;
 mod resample;
 mod scan;
@@ -38,6 +40,12 @@ pub enum Command {
     Features(features::Features),
     /// Describe a model
     Inspect(inspect::Inspect),
+    /// Train a policy that decides which look-ups to buy
+    Policy(policy::Policy),
+    /// Print a completion script for a shell
+    Completions(manual::Completions),
+    /// Print or write the manual pages
+    Man(manual::Man),
 }
 
 impl Command {
@@ -54,6 +62,9 @@ impl Command {
             Self::Resample(resample) => resample.run(),
             Self::Features(features) => features.run(),
             Self::Inspect(inspect) => inspect.run(),
+            Self::Policy(policy) => policy.run(),
+            Self::Completions(completions) => completions.run(),
+            Self::Man(man) => man.run(),
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -48,6 +48,8 @@ pub struct Scan {
     state: Option<PathBuf>,
     #[command(flatten)]
     models: ModelFiles,
+    #[command(flatten)]
+    buying: crate::lookups::Buying,
 }
 
 fn group_field() -> impl TypedValueParser<Value = GroupField> {
@@ -126,7 +128,11 @@ impl Scan {
             _ => Selection::Usual,
         };
         let models = self.models.load()?;
+        let lookups = self.buying.step(&models, self.explain)?;
         let mut scanner = models.scanner(self.explain)?;
+        if let Some(lookups) = &lookups {
+            scanner = scanner.refined_by(lookups);
+        }
         if selection == Selection::Findings || self.follow || self.group_by.is_some() {
             scanner = scanner.keeping_places();
         }

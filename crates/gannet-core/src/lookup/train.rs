@@ -1,0 +1,239 @@
+//! Fitting a policy, and measuring it on domains that it has not seen.
+
+use std::sync::Mutex;
+
+use gannet_learn::calibration::Platt;
+use gannet_learn::metrics::Ranking;
+use gannet_learn::{Dataset, Learner, Matrix, Model, costly, holdout};
+use serde::Serialize;
+
+use super::cases::Cases;
+use super::policy::Visitor;
+use super::{Group, Policy};
+use crate::{DataOptions, Detector, Error, Progress, Result};
+
+const FOLDS: usize = 5;
+const BUDGETS: [f32; 5] = [0.25, 0.5, 1.0, 1.5, 2.0];
+/// A small booster, since look-ups are slow to collect and their tables short.
+const BOOSTER: [&str; 4] = ["trees=200", "leaves=16", "leafwise.rate=0.05", "min_rows=200"];
+
+/// How one way of deciding did on the rows held out.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Measures {
+    /// The mean cost of a URL.
+    pub mean_cost: f64,
+    /// The share of URLs with any look-up.
+    pub looked_up: f64,
+    /// Wrong verdicts.
+    pub errors: usize,
+    /// The malicious URLs among those with a wrong verdict.
+    pub misses: usize,
+    /// The recall when the threshold is moved to 1% false alarms.
+    pub recall_at_1_percent: f64,
+}
+
+/// The policy at one budget.
+#[derive(Debug, Clone, Serialize)]
+pub struct Trial {
+    /// The budget.
+    pub budget: f32,
+    /// The agent, deciding at even odds.
+    pub agent: Measures,
+    /// A confidence cascade under the same judge, which spends as much.
+    pub cascade: Measures,
+    /// The agent under the URL model's own false-alarm budget, as `scan` runs it.
+    pub scan: Measures,
+}
+
+/// A cross-validation by registered domain.
+#[derive(Debug, Clone, Serialize)]
+pub struct PolicyReport {
+    /// The rows, each of which was held out once.
+    pub rows: usize,
+    /// How many are malicious.
+    pub malicious: usize,
+    /// The look-up columns that were learned from.
+    pub columns: Vec<String>,
+    /// The same booster refitted without look-ups, deciding at even odds.
+    pub offline: Measures,
+    /// The URL model under its own false-alarm budget.
+    pub offline_scan: Measures,
+    /// The policy at rising budgets, the last of which buys everything.
+    pub trials: Vec<Trial>,
+}
+
+/// A row's lead over its threshold, what was spent on it, and whether it is malicious.
+type Outcome = (f32, f32, bool);
+
+impl Measures {
+    fn new(outcomes: &[Outcome]) -> Self {
+        let count = |is_so: fn(&Outcome) -> bool| outcomes.iter().filter(|outcome| is_so(outcome)).count();
+        let ranking =
+            Ranking::new(outcomes.iter().map(|&(lead, _, is_malicious)| (lead.into(), is_malicious)));
+        Self {
+            mean_cost: spent(outcomes) / outcomes.len() as f64,
+            looked_up: count(|&(_, cost, _)| cost > 0.0) as f64 / outcomes.len() as f64,
+            errors: count(|&(lead, _, is_malicious)| (lead > 0.0) != is_malicious),
+            misses: count(|&(lead, _, is_malicious)| lead <= 0.0 && is_malicious),
+            recall_at_1_percent: ranking.map_or(f64::NAN, |ranking| ranking.recall_at(0.01).recall),
+        }
+    }
+}
+
+fn spent(outcomes: &[Outcome]) -> f64 {
+    outcomes.iter().map(|&(_, cost, _)| f64::from(cost)).sum()
+}
+
+/// The agent's rival, under the same judge: it buys everything for the least certain rows, until
+/// it has spent at least `total`.
+fn cascade(unaided: &[Outcome], informed: &[Outcome], mut total: f64) -> Vec<Outcome> {
+    let mut rows: Vec<_> = unaided.iter().zip(informed).collect();
+    rows.sort_by(|a, b| a.0.0.abs().total_cmp(&b.0.0.abs()));
+    let choose = |(&without, &with): (&Outcome, &Outcome)| {
+        let chosen = if total > 0.0 { with } else { without };
+        total -= f64::from(chosen.1);
+        chosen
+    };
+    rows.into_iter().map(choose).collect()
+}
+
+/// Fits a policy for `detector` to a labelled table of URLs and look-up columns, and reports how
+/// such a policy does on other domains. `settings` are those of the `costly` learner.
+pub fn train_policy(
+    file: &str,
+    detector: &Detector,
+    options: &DataOptions,
+    settings: &[String],
+    progress: &dyn Progress,
+) -> Result<(Policy, PolicyReport)> {
+    if let Some(pair) = settings
+        .iter()
+        .find(|pair| ["policy", "judge", "strong"].contains(&pair.split('=').next().unwrap_or("").trim()))
+    {
+        return Err(Error::Refused(format!(
+            "`{pair}`: a look-up policy is always the agent over one leaf-wise booster"
+        )));
+    }
+    let pairs: Vec<&str> = BOOSTER.into_iter().chain(settings.iter().map(String::as_str)).collect();
+    Learner::with("costly", &pairs)?;
+    let study = Study { cases: Cases::read(file, detector, options, progress)?, pairs, seed: options.seed };
+    progress.stage("fitting the policy");
+    let policy = study.fit(&study.cases.data)?;
+    let report = study.cross_validate(&policy, progress)?;
+    Ok((policy, report))
+}
+
+struct Study<'s> {
+    cases: Cases,
+    pairs: Vec<&'s str>,
+    seed: u64,
+}
+
+impl Study<'_> {
+    fn fit(&self, data: &Dataset) -> Result<Policy> {
+        let columns = &self.cases.columns;
+        let for_sale = |group: Group| {
+            let own: Vec<u32> =
+                (1..).zip(columns).filter(|(_, column)| column.0 == group).map(|(place, _)| place).collect();
+            (!own.is_empty()).then(|| costly::Group {
+                name: group.name().into(),
+                cost: group.cost(),
+                columns: own,
+            })
+        };
+        let learner = Learner::with("costly", &self.pairs)?;
+        let model = learner
+            .with_costs(Group::ALL.into_iter().filter_map(for_sale).collect())?
+            .fit(data, self.seed)?;
+        let is_malicious: Vec<bool> = data.labels.iter().map(|&label| label == 1).collect();
+        let line = Platt::fit(&data.features.columns()[0], &is_malicious);
+        let even = (-line.intercept / line.slope) as f32;
+        Ok(Policy { columns: columns.iter().map(|&(_, name)| name.into()).collect(), even, model })
+    }
+
+    fn fit_offline(&self, data: &Dataset) -> Result<Model> {
+        let features = Matrix::from_columns(vec![data.features.columns()[0].clone()]);
+        // The agent's own settings are among the pairs, and were checked with it.
+        let booster =
+            Learner::new("leafwise", Default::default(), &gannet_learn::Settings::parse(&self.pairs)?)?;
+        Ok(booster.fit(&Dataset::new(features, data.labels.clone()), self.seed)?)
+    }
+
+    fn cross_validate(&self, whole: &Policy, progress: &dyn Progress) -> Result<PolicyReport> {
+        let Cases { data, thresholds, .. } = &self.cases;
+        let folds = holdout::deal(data, &[1.0 / FOLDS as f64; FOLDS], self.seed);
+        let everything: f32 = whole.groups().into_iter().map(Group::cost).sum();
+        let budgets: Vec<_> =
+            BUDGETS.into_iter().filter(|&budget| budget < everything).map(Some).chain([None]).collect();
+        let (mut offline, mut runs) = (Vec::new(), vec![[const { Vec::new() }; 3]; budgets.len()]);
+        for fold in 0..FOLDS {
+            progress.stage(&format!("measuring on fold {} of {FOLDS}", fold + 1));
+            let (held, rest): (Vec<u32>, Vec<u32>) =
+                (0..data.rows() as u32).partition(|&row| usize::from(folds[row as usize]) == fold);
+            let (known, unseen) = (data.select(&rest), data.select(&held));
+            let agent = self.fit(&known)?;
+            let margins = self.fit_offline(&known)?.margins(&unseen.features);
+            offline.extend(
+                margins.into_iter().zip(&unseen.labels).map(|(margin, &label)| (margin, 0.0, label == 1)),
+            );
+            let [unaided, informed] =
+                [Some(0.0), None].map(|budget| self.play(&agent, &held, budget, |_| agent.even));
+            for (&budget, [at_even, rival, as_scanned]) in budgets.iter().zip(&mut runs) {
+                let outcomes = self.play(&agent, &held, budget, |_| agent.even);
+                rival.extend(cascade(&unaided, &informed, spent(&outcomes)));
+                at_even.extend(outcomes);
+                as_scanned.extend(self.play(&agent, &held, budget, |row| thresholds[row]));
+            }
+        }
+        let unaided =
+            |row: usize| (data.features.columns()[0][row] - thresholds[row], 0.0, data.labels[row] == 1);
+        let trial = |(budget, runs): (Option<f32>, [Vec<Outcome>; 3])| {
+            let [agent, cascade, scan] = runs.map(|outcomes| Measures::new(&outcomes));
+            Trial { budget: budget.unwrap_or(everything), agent, cascade, scan }
+        };
+        Ok(PolicyReport {
+            rows: data.rows(),
+            malicious: data.labels.iter().filter(|&&label| label == 1).count(),
+            columns: whole.columns.clone(),
+            offline: Measures::new(&offline),
+            offline_scan: Measures::new(&(0..data.rows()).map(unaided).collect::<Vec<_>>()),
+            trials: budgets.into_iter().zip(runs).map(trial).collect(),
+        })
+    }
+
+    /// Runs the policy as a scan does, with the table for its answers.
+    fn play(
+        &self,
+        policy: &Policy,
+        rows: &[u32],
+        budget: Option<f32>,
+        threshold: impl Fn(usize) -> f32,
+    ) -> Vec<Outcome> {
+        let Cases { data, columns, offers, .. } = &self.cases;
+        let (features, sold) = (data.features.columns(), policy.groups());
+        let visitor = |&row: &u32| {
+            let offered =
+                Group::ALL.map(|group| sold.contains(&group) && offers[row as usize][group as usize]);
+            policy.visitor(features[0][row as usize], threshold(row as usize), offered)
+        };
+        let mut visitors: Vec<Visitor> = rows.iter().map(visitor).collect();
+        let answer = |&(place, group): &(usize, Group)| {
+            let cells = columns.iter().zip(&features[1..]);
+            cells
+                .map(
+                    |(column, values)| {
+                        if column.0 == group { values[rows[place] as usize] } else { f32::NAN }
+                    },
+                )
+                .collect()
+        };
+        let purse = Mutex::new(budget.map_or(f64::INFINITY, f64::from) * rows.len() as f64);
+        policy.shop(&mut visitors, budget, &purse, &mut |wants| wants.iter().map(answer).collect());
+        let cost = |visitor: &Visitor| visitor.bought.iter().map(|(group, _)| group.cost()).sum();
+        visitors
+            .iter()
+            .zip(rows)
+            .map(|(visitor, &row)| (visitor.lead(), cost(visitor), data.labels[row as usize] == 1))
+            .collect()
+    }
+}
