@@ -163,7 +163,7 @@ fn users_collect_a_table_and_train_their_own_policy() {
     );
 
     let report = sandbox
-        .run("policy table.csv -o own.gannet --json --set trees=40 --set leafwise.rate=0.5  --set min_rows=5 --set updates=50")
+        .run("policy table.csv -o own.gannet --json --set trees=40 --set leafwise.rate=0.5 --set min_rows=5 --set updates=50")
         .json();
     let last = report["trials"].as_array().unwrap().last().unwrap();
     assert!(
