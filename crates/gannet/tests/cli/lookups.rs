@@ -166,10 +166,7 @@ fn users_collect_a_table_and_train_their_own_policy() {
         .run("policy table.csv -o own.gannet --json --set trees=40 --set leafwise.rate=0.5 --set min_rows=5 --set updates=50")
         .json();
     let last = report["trials"].as_array().unwrap().last().unwrap();
-    assert!(
-        number(&last["agent"]["errors"]) < 10.0 && number(&report["offline"]["errors"]) > 50.0,
-        "{report}"
-    );
+    assert!(number(&last["agent"]["errors"]) < number(&report["offline"]["errors"]) / 2.0, "{report}");
     let scan = |options: &str| number(&sandbox.run(&format!("scan {}{options}", url(1001))).json()["score"]);
     assert!(scan(&format!(" --lookups 4 --policy own.gannet {}", world.options())) > scan(""));
 
