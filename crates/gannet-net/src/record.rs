@@ -46,9 +46,9 @@ impl Ends {
         matches!(self.protocol, protocol::ICMP | protocol::ICMPV6)
     }
 
-    /// Whether the protocol has real ports.
+    /// Whether the protocol is TCP or UDP. As in Zeek, the ports of others are not read.
     pub fn has_ports(&self) -> bool {
-        matches!(self.protocol, protocol::TCP | protocol::UDP | protocol::SCTP)
+        matches!(self.protocol, protocol::TCP | protocol::UDP)
     }
 
     /// The protocol, as Zeek names it.

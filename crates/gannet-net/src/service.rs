@@ -24,11 +24,12 @@ pub enum Service {
     Gtpv1,
     Teredo,
     Gre,
+    Ayiya,
 }
 
 use Service::*;
 
-const NAMES: [(Service, &str); 17] = [
+const NAMES: [(Service, &str); 18] = [
     (Unknown, ""),
     (Http, "http"),
     (Ssl, "ssl"),
@@ -46,6 +47,7 @@ const NAMES: [(Service, &str); 17] = [
     (Gtpv1, "gtpv1"),
     (Teredo, "teredo"),
     (Gre, "gre"),
+    (Ayiya, "ayiya"),
 ];
 
 impl Service {
@@ -85,7 +87,7 @@ impl Service {
 
     /// Whether the flow only carries other packets.
     pub(crate) fn is_tunnel(self) -> bool {
-        matches!(self, Vxlan | Geneve | Gtpv1 | Teredo | Gre)
+        matches!(self, Vxlan | Geneve | Gtpv1 | Teredo | Gre | Ayiya)
     }
 }
 

@@ -10,6 +10,7 @@ use crate::{Ends, Flow, History, SECOND, Service, Side, State, Time, protocol};
 // Zeek's default timeouts.
 const ATTEMPT: Time = 5 * SECOND;
 const LINGER: Time = 5 * SECOND;
+const PARTIAL_CLOSE: Time = 3 * SECOND;
 const DNS_IDLE: Time = 10 * SECOND;
 const TCP_IDLE: Time = 300 * SECOND;
 const IDLE: Time = 60 * SECOND;
@@ -38,7 +39,7 @@ fn is_from_responder(packet: &Packet) -> bool {
     let (from_server, to_server) = (is_server_port(protocol, src_port), is_server_port(protocol, dst_port));
     match (protocol, packet.segment.flags & (SYN | ACK)) {
         (protocol::TCP, SYN) => false,
-        (protocol::TCP, flags) if flags & SYN != 0 => !to_server || (from_server && src_port < dst_port),
+        (protocol::TCP, flags) if flags & SYN != 0 => true,
         (protocol::TCP, _) => from_server && (!to_server || src_port < dst_port),
         (protocol::UDP, _) => from_server && !to_server && dst != IpAddr::from([255; 4]),
         (protocol::ICMP, _) => src_port == 0 && dst_port == 8,
@@ -76,6 +77,13 @@ impl Connection {
             | (protocol::TCP, _, Phase::Reset)
             | (protocol::TCP, Phase::Closed, Phase::Closed | Phase::Silent)
             | (protocol::TCP, Phase::Silent, Phase::Closed) => self.last + LINGER,
+            // Nothing but the end of the connection was seen.
+            (protocol::TCP, Phase::Closed, Phase::Midstream) if self.sides[0].packets == 1 => {
+                self.last + PARTIAL_CLOSE
+            }
+            (protocol::TCP, Phase::Midstream, Phase::Closed) if self.sides[1].packets == 1 => {
+                self.last + PARTIAL_CLOSE
+            }
             (protocol::TCP, ..) => self.last + TCP_IDLE,
             _ if self.service == Service::Dns => self.last + DNS_IDLE,
             _ => self.last + IDLE,
@@ -95,7 +103,11 @@ impl Connection {
             return false;
         }
         let half = &self.halves[self.side_of(packet)];
-        packet.segment.sequence != half.initial && !matches!(half.phase, Phase::Silent | Phase::Opening)
+        match half.phase {
+            Phase::Silent => false,
+            Phase::Opening => self.halves[1].phase == Phase::Reset,
+            _ => packet.segment.sequence != half.initial,
+        }
     }
 
     fn note(&mut self, side: usize, capital: u8) {
@@ -116,7 +128,9 @@ impl Connection {
             self.last = self.last.max(time);
         }
         if self.ends.protocol != protocol::TCP {
-            self.sides[side].bytes += packet.length as u64;
+            if self.ends.has_ports() || self.ends.is_icmp() {
+                self.sides[side].bytes += packet.length as u64;
+            }
             if self.ends.protocol == protocol::UDP {
                 self.note(side, b'D');
             }

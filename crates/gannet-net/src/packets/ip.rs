@@ -63,7 +63,6 @@ impl<'p> Datagram<'p> {
     }
 
     fn six(packet: &'p [u8]) -> Result<(Self, Option<usize>), Malformed> {
-        const NO_NEXT_HEADER: u8 = 59;
         let ip = Ipv6HeaderSlice::from_slice(packet).map_err(|_| Malformed)?;
         let (mut protocol, mut header, mut fragment) = (ip.next_header().0, 40, None::<Fragment>);
         while fragment.is_none() {
@@ -82,7 +81,7 @@ impl<'p> Datagram<'p> {
             (protocol, header) = (byte(packet, header)?, header + length);
         }
         let (src, dst) = (ip.source().into(), ip.destination().into());
-        let is_declared = ip.payload_length() > 0 || protocol == NO_NEXT_HEADER;
+        let is_declared = ip.payload_length() > 0 || protocol != protocol::TCP;
         let datagram = Self { src, dst, protocol, header, length: 0, body: after(packet, header)?, fragment };
         Ok((datagram, is_declared.then_some(40 + usize::from(ip.payload_length()))))
     }
@@ -184,6 +183,8 @@ impl<'p> Packet<'p> {
             _ => false,
         };
         let quoted = is_refusal.then(|| Datagram::parse(self.payload, 0).ok())??;
-        (quoted.src == self.ends.dst).then(|| quoted.ends())
+        // Some address translators leave the quoted source as it was outside.
+        (quoted.src.is_ipv4() == self.ends.dst.is_ipv4())
+            .then(|| Ends { src: self.ends.dst, ..quoted.ends() })
     }
 }

@@ -31,6 +31,9 @@ pub(super) fn in_udp<'p>(packet: &Packet<'p>) -> Option<(Service, Option<&'p [u8
         (2152, _, header @ [0x30..0x38, 0xFF, ..]) | (_, 2152, header @ [0x30..0x38, 0xFF, ..]) => {
             (Service::Gtpv1, gtp(header))
         }
+        (5072, _, header @ [_, _, _, 4 | 41, ..]) | (_, 5072, header @ [_, _, _, 4 | 41, ..]) => {
+            (Service::Ayiya, ayiya(header))
+        }
         (3544, _, header) | (_, 3544, header) => (Service::Teredo, Ok(Some(teredo(header)?))),
         (_, _, inner @ [0x60, ..]) if is_teredo(inner, packet.length) => (Service::Teredo, Ok(Some(inner))),
         _ => return None,
@@ -63,6 +66,11 @@ fn gtp(header: &[u8]) -> Peeled<'_> {
         length += 4 * usize::from(byte(header, length)?.max(1));
     }
     after(header, length).map(Some)
+}
+
+fn ayiya(header: &[u8]) -> Peeled<'_> {
+    let (identity, signature) = (1 << (byte(header, 0)? >> 4), 4 * usize::from(byte(header, 1)? >> 4));
+    after(header, 8 + identity + signature).map(Some)
 }
 
 fn teredo(mut header: &[u8]) -> Option<&[u8]> {

@@ -86,7 +86,9 @@ impl View {
         let (src, dst) = (entry.ends.src, entry.ends.dst);
         let left_out = match self {
             Self::Domain => return entry.is(QUERY).then(|| key((src, entry.query.domain))),
-            Self::Pair | Self::Sweep | Self::Source => CARRIED | NOTICE,
+            Self::Pair => CARRIED | NOTICE,
+            // A host whose address is forged gets errors from everywhere, and is no scanner.
+            Self::Sweep | Self::Source => CARRIED | NOTICE | QUOTED,
             Self::Service | Self::Target => CARRIED | QUOTED,
             Self::Login => CARRIED | QUOTED | NOTICE | DNS | UNASKED,
             Self::Channel => QUOTED | NOTICE | DNS | UNASKED,
