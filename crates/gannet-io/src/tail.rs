@@ -47,6 +47,11 @@ impl Tail {
         Ok((Self { path, file, offset: 0, recent, is_replaced: false, rotation: rotation.clone() }, rotation))
     }
 
+    /// Goes on into each file that takes the name, as if all were one.
+    pub fn endless(self) -> impl Read + Send {
+        Endless(self)
+    }
+
     /// The files beside `path` that rotation may have made of it, the oldest first.
     pub fn rotated(path: &Path) -> io::Result<Vec<PathBuf>> {
         let path = std::path::absolute(path)?;
@@ -111,5 +116,18 @@ impl Read for Tail {
             std::thread::sleep(POLL);
         }
         Ok(0)
+    }
+}
+
+struct Endless(Tail);
+
+impl Read for Endless {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            match self.0.read(buffer)? {
+                0 if !buffer.is_empty() => self.0 = Tail::open(&self.0.path)?.0,
+                length => return Ok(length),
+            }
+        }
     }
 }

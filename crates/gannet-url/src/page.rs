@@ -1,5 +1,6 @@
 //! Finding the links in HTML, with the tokenizer that browsers share.
 
+use foldhash::HashSet;
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
 use crate::{Link, SuffixList, Url, links_in_text};
@@ -12,15 +13,24 @@ const LONGEST_TEXT: usize = 2048;
 /// The links in `html`: where it leads, submits, redirects and loads pages or scripts from, and
 /// the URLs in its text and its scripts. Images and style sheets are left out.
 pub fn links_in_page(html: &str, suffixes: &SuffixList) -> Vec<Link<'static>> {
-    let mut page = Page { suffixes, links: Vec::new(), base: None };
-    page.read(html, None, 0);
-    page.links
+    // Whether the inside of <style> or <textarea> is markup depends on the tree around it, and on
+    // the mail program. Either reading alone would let a link hide, so there are two.
+    let [mut links, more] = [true, false].map(|has_raw_text| {
+        let mut page = Page { suffixes, links: Vec::new(), base: None, has_raw_text };
+        page.read(html, None, 0);
+        page.links
+    });
+    let known: HashSet<_> = links.iter().map(|link| link.url.clone()).collect();
+    links.extend(more.into_iter().filter(|link| !known.contains(&link.url)));
+    links.sort_by_key(|link| link.offset);
+    links
 }
 
 struct Page<'s> {
     suffixes: &'s SuffixList,
     links: Vec<Link<'static>>,
     base: Option<url::Url>,
+    has_raw_text: bool,
 }
 
 /// Tags that may stand inside a word.
@@ -31,9 +41,8 @@ fn is_inline(tag: &[u8]) -> bool {
 impl Page<'_> {
     /// All that is found in an inner page is placed where that stands, at `outer`.
     fn read(&mut self, html: &str, outer: Option<usize>, depth: usize) {
-        // Without the tree, the tokenizer cannot know where tags are mere text. Taking them for
-        // tags everywhere finds too much at worst, where the reverse would let a link hide.
-        let emitter = DefaultEmitter::<usize>::new_with_span();
+        let mut emitter = DefaultEmitter::<usize>::new_with_span();
+        emitter.naively_switch_states(self.has_raw_text);
         let (mut prose, mut prose_start) = (String::new(), 0);
         let (mut anchor, mut element) = (None::<usize>, Vec::new());
         for Ok(token) in Tokenizer::new_with_emitter(html, emitter) {
@@ -45,6 +54,7 @@ impl Page<'_> {
                     let text = String::from_utf8_lossy(text);
                     match (&element[..], anchor) {
                         (b"style", _) => {}
+                        (b"noscript" | b"iframe", _) if self.has_raw_text => {}
                         (b"script", _) => self.add_script(&text, start),
                         (_, Some(index)) => {
                             let shown = self.links[index].text.get_or_insert_default();
@@ -55,9 +65,7 @@ impl Page<'_> {
                     }
                     continue;
                 }
-                Token::Comment(text)
-                    if depth < DEEPEST && (text.starts_with(b"[if") || element == b"script") =>
-                {
+                Token::Comment(text) if depth < DEEPEST && text.starts_with(b"[if") => {
                     let start = outer.unwrap_or(text.span.start);
                     self.read(&String::from_utf8_lossy(text), Some(start), depth + 1);
                     continue;

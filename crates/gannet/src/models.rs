@@ -4,7 +4,13 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 use clap::Args;
-use gannet_core::{Detector, Lists, ScanOptions, Scanner, Summary};
+use gannet_core::network::{Alert, AlertKind, Monitor, MonitorOptions, is_traffic};
+use gannet_core::{Detector, Lists, Row, ScanOptions, Scanner, Summary};
+use gannet_io::Source;
+
+use crate::selection::Layout;
+
+const BUILT_IN: &str = "the built-in models are sound";
 
 /// Where they come from.
 #[derive(Args, Clone)]
@@ -16,7 +22,7 @@ pub struct ModelFiles {
     /// The share of benign records that may raise an alarm [default: the model's own rule]
     #[arg(long, value_name = "RATE", value_parser = crate::options::rate)]
     fpr: Option<f64>,
-    /// A file of hosts, domains and URL prefixes that are benign
+    /// A file of hosts, domains and URL prefixes that are benign, and of ranges, ports and kinds of traffic
     #[arg(long, value_name = "FILE")]
     allow: Vec<String>,
     /// A file of hosts, domains and URL prefixes that are malicious; it beats --allow
@@ -30,9 +36,15 @@ pub struct ModelFiles {
 pub struct Models {
     /// Those for URLs and tables.
     pub detectors: Vec<Detector>,
+    /// The built-in ones of these two are loaded when traffic first needs them.
+    network: OnceLock<Detector>,
+    names: OnceLock<Detector>,
     lists: Lists,
     pub fpr: Option<f64>,
+    has_network: bool,
     summaries: OnceLock<Vec<Summary>>,
+    /// Of the models for behaviour and for names.
+    traffic_ids: [OnceLock<String>; 2],
 }
 
 impl ModelFiles {
@@ -42,13 +54,19 @@ impl ModelFiles {
     }
 
     pub fn load(&self) -> Result<Models> {
-        let mut detectors =
-            self.model.iter().map(|name| Detector::load(name)).collect::<Result<Vec<_>, _>>()?;
+        let loaded = self.model.iter().map(|name| Detector::load(name)).collect::<Result<Vec<_>, _>>()?;
+        let (mut networks, mut detectors): (Vec<_>, Vec<_>) =
+            loaded.into_iter().partition(Detector::is_network);
+        anyhow::ensure!(networks.len() < 2, "give at most one model for traffic");
         if detectors.is_empty() {
             detectors.push(Detector::load("builtin:url")?);
         }
         Ok(Models {
             detectors,
+            has_network: !networks.is_empty(),
+            traffic_ids: Default::default(),
+            network: networks.pop().map(OnceLock::from).unwrap_or_default(),
+            names: OnceLock::new(),
             lists: Lists::read(&self.allow, &self.block, &self.protect)?,
             fpr: self.fpr,
             summaries: OnceLock::new(),
@@ -57,8 +75,41 @@ impl ModelFiles {
 }
 
 impl Models {
+    /// Of the models that were given, or of the built-in one for URLs.
     pub fn summaries(&self) -> &[Summary] {
-        self.summaries.get_or_init(|| self.detectors.iter().map(Detector::summary).collect())
+        let all = self.detectors.iter().chain(self.network.get().filter(|_| self.has_network));
+        self.summaries.get_or_init(|| all.map(Detector::summary).collect())
+    }
+
+    /// A sensor's log is also a table, and stays one for a table model.
+    pub fn takes_as_traffic(&self, source: &Source, layout: Option<Layout>) -> bool {
+        let is_for_tables = !self.has_network && self.detectors.iter().any(|detector| !detector.is_url());
+        layout.map_or_else(
+            || source.is_capture() || (!is_for_tables && is_traffic(source)),
+            |layout| layout == Layout::Traffic,
+        )
+    }
+
+    fn network(&self) -> &Detector {
+        self.network.get_or_init(|| Detector::load("builtin:network").expect(BUILT_IN))
+    }
+
+    fn names(&self) -> &Detector {
+        let builtin = || self.names.get_or_init(|| Detector::load("builtin:url").expect(BUILT_IN));
+        self.detectors.iter().find(|detector| detector.is_url()).unwrap_or_else(builtin)
+    }
+
+    pub fn monitor(&self, all: bool, explain: bool, live: bool) -> Result<Monitor<'_>> {
+        let (lists, allowed) = (self.lists.clone(), self.lists.traffic().clone());
+        let options =
+            MonitorOptions { fpr: self.fpr, all, explain, live, lists, allowed, ..MonitorOptions::default() };
+        Ok(Monitor::new(self.network(), Some(self.names()), options)?)
+    }
+
+    pub fn row_of<'a>(&'a self, alert: &'a Alert) -> Row<'a> {
+        let is_name = alert.kind == AlertKind::Url;
+        let id = || if is_name { self.names() } else { self.network() }.summary().id;
+        alert.to_row(self.traffic_ids[usize::from(is_name)].get_or_init(id))
     }
 
     pub fn scanner(&self, explain: bool) -> Result<Scanner<'_>> {

@@ -21,6 +21,9 @@ pub enum Layout {
     /// A Squid or W3C proxy log
     #[value(aliases = ["squid", "w3c"])]
     Proxy,
+    /// A packet capture, a Zeek log or a Suricata EVE log
+    #[value(aliases = ["pcap", "pcapng", "zeek", "eve"])]
+    Traffic,
 }
 
 impl Layout {
@@ -32,6 +35,7 @@ impl Layout {
             Self::Html => InputFormat::Html,
             Self::Mail => InputFormat::Mail,
             Self::Proxy => InputFormat::ProxyLog,
+            Self::Traffic => return None,
         })
     }
 }
@@ -96,6 +100,11 @@ impl Counts {
         self.invalid += more.invalid;
         self.unresolved += more.unresolved;
         self.first_invalid = self.first_invalid.take().or(more.first_invalid);
+    }
+
+    pub fn none_valid(&self) -> String {
+        let first = self.first_invalid.as_ref().map(|first| format!("; the first is {first}"));
+        format!("no record was valid ({} invalid{})", self.invalid, first.unwrap_or_default())
     }
 
     pub fn valid(&self) -> u64 {

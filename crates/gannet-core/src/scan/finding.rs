@@ -78,7 +78,7 @@ impl Serialize for Severity {
 }
 
 /// What every malicious row has.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Finding<'t> {
     /// The same for the same event, whatever the model and wherever its line has been moved.
     pub id: String,
@@ -129,7 +129,10 @@ impl<'t> Finding<'t> {
                 event.extend(["\0", part.unwrap_or_default()]);
             }
         }
-        let id = format!("{:032x}", xxh3_128(event.as_bytes()));
-        Self { id, severity: Severity::of(row.score.unwrap_or_default()), model }
+        Self::new(&event, row.score.unwrap_or_default(), model)
+    }
+
+    pub(super) fn new(event: &str, score: f64, model: &'t str) -> Self {
+        Self { id: format!("{:032x}", xxh3_128(event.as_bytes())), severity: Severity::of(score), model }
     }
 }

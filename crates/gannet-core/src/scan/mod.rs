@@ -1,5 +1,6 @@
 //! Scoring records and giving verdicts.
 
+mod alerts;
 mod finding;
 mod follow;
 mod formats;

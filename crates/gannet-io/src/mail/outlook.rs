@@ -93,6 +93,9 @@ impl Message {
                 streams.push((entry.path().to_owned(), property.to_uppercase()));
             }
         }
+        if streams.is_empty() {
+            self.fail("it has no body");
+        }
         for (path, property) in streams {
             let bytes = store.bytes(&path)?;
             match &property[..4] {

@@ -2,5 +2,6 @@
 
 mod conformance;
 mod features;
+mod finding;
 mod lists;
 mod parsing;

@@ -1,19 +1,19 @@
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Mutex;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use gannet_core::{Bookmark, Follower, GroupField, Groups, InputFormat, Records, Scanner, Verdict};
+use gannet_core::{GroupField, Groups};
 
+use super::follow::Following;
+use super::job::{Job, Totals};
 use crate::models::ModelFiles;
-use crate::output::{Format, Printer, in_order};
-use crate::selection::{Counts, Layout, Selection};
-use crate::status::{Notes, note};
-
-const POISONED: &str = "a panic ends the program";
+use crate::output::{Format, Printer};
+use crate::selection::{Layout, Selection};
+use crate::status::note;
 
 #[derive(Args)]
 #[command(
@@ -58,58 +58,6 @@ fn group_field() -> impl TypedValueParser<Value = GroupField> {
     PossibleValuesParser::new(GroupField::ALL.map(GroupField::name)).try_map(by_name)
 }
 
-/// What becomes of each batch of records.
-struct Job<'s> {
-    scanner: &'s Scanner<'s>,
-    selection: Selection,
-    printer: &'s Printer,
-    groups: Option<Mutex<Groups>>,
-}
-
-#[derive(Default)]
-struct Totals {
-    counts: Counts,
-    /// Whether rows were left out unasked, so that only the summary tells of them.
-    is_partial: bool,
-    /// Whether a text or a page was read, in which to find no link is a result.
-    has_searched: bool,
-}
-
-impl Job<'_> {
-    fn render(&self, records: &Records) -> Result<(Vec<u8>, Counts)> {
-        let (mut rows, format) = (self.scanner.scan(records), records.format());
-        let counts = Counts::of(&rows, format);
-        let Some(groups) = &self.groups else {
-            rows.retain(|row| self.selection.shows(row, format));
-            return Ok((self.printer.render(&rows, self.scanner)?, counts));
-        };
-        rows.retain(|row| self.selection == Selection::All || row.verdict == Verdict::Malicious);
-        groups.lock().expect(POISONED).add(self.scanner, &rows)?;
-        Ok((Vec::new(), counts))
-    }
-
-    fn run(
-        self,
-        inputs: impl Iterator<Item = gannet_core::Result<Records>> + Send,
-        totals: &mut Totals,
-    ) -> Result<()> {
-        let render = |records: gannet_core::Result<Records>| -> Result<_> {
-            let records = records?;
-            Ok((self.render(&records)?, records.format()))
-        };
-        in_order(inputs, render, |rendered| -> Result<()> {
-            let ((text, counts), format) = rendered?;
-            totals.counts.add(counts);
-            totals.is_partial |= format.is_bulk() || self.groups.is_some();
-            totals.has_searched |= format.is_searched();
-            if self.groups.is_none() { self.printer.print(&text) } else { Ok(()) }
-        })?;
-        self.groups.map_or(Ok(()), |groups| {
-            self.printer.print_groups(&groups.into_inner().expect(POISONED).ranked())
-        })
-    }
-}
-
 impl Scan {
     pub fn run(mut self) -> Result<ExitCode> {
         if self.inputs.is_empty() {
@@ -137,52 +85,52 @@ impl Scan {
             scanner = scanner.keeping_places();
         }
         let groups = self.group_by.map(|field| Mutex::new(Groups::new(field)));
-        let job = Job { scanner: &scanner, selection, printer: &printer, groups };
-        let format = self.input_format.and_then(Layout::format);
+        let job = Job { models: &models, scanner: &scanner, selection, printer: &printer, groups };
+        let monitor = || models.monitor(self.all, self.explain, self.follow);
         // A pipe is followed by reading it.
         if self.follow && self.inputs != ["-"] {
-            return self.follow(&job, format);
+            let [log] = &self.inputs[..] else { bail!("--follow takes one file") };
+            return Following::new(&job, log, self.state)?.run(self.input_format, monitor);
         }
 
-        let mut totals = Totals::default();
-        let outcome = job.run(scanner.open_all(&self.inputs, format)?, &mut totals);
-        let Totals { counts, is_partial, has_searched } = totals;
-        match outcome {
-            Err(error) if crate::is_closed_pipe(&error) => {}
-            Err(error) => return Err(error),
-            Ok(()) if has_searched && counts.valid() + counts.invalid == 0 => note("no links were found"),
-            Ok(()) if counts.valid() == 0 => bail!("no record was valid: {counts}"),
-            Ok(()) if counts.invalid > 0 || is_partial || (printer.is_terminal && counts.valid() > 20) => {
-                note(&counts.to_string())
+        // All captures and sensor logs are one body of traffic, which is judged after the rest.
+        let (mut totals, mut traffic) = (Totals::default(), Vec::new());
+        let set_aside = |source| {
+            if !models.takes_as_traffic(&source, self.input_format) {
+                return Some(source);
             }
-            Ok(()) => {}
-        }
-        Ok(ExitCode::from(u8::from(counts.malicious > 0)))
-    }
-
-    fn follow(&self, job: &Job, format: Option<InputFormat>) -> Result<ExitCode> {
-        let [log] = &self.inputs[..] else { bail!("--follow takes one file") };
-        let log = Path::new(log);
-        let state = match &self.state {
-            Some(path) => path.clone(),
-            None => {
-                let hash =
-                    xxhash_rust::xxh3::xxh3_64(std::path::absolute(log)?.as_os_str().as_encoded_bytes());
-                crate::state::state_file(&format!("follow-{hash:016x}.json")).context("give --state")?
-            }
+            traffic.push(source);
+            // They all stay open. If the limit cannot be raised, opening the next one will tell.
+            let _ = rlimit::increase_nofile_limit(traffic.len() as u64 + 256);
+            None
         };
-        crate::options::check_output(&state, &self.inputs)?;
-        let follower = Follower::new(job.scanner, log, format, Bookmark::load(&state)?, &Notes)?;
-        note(&format!("following {}; the place is kept in {}", log.display(), state.display()));
-        // The place is stored after the rows are out, so a crash can repeat a row but never lose one.
-        let Err(error) = follower.run(|records, place| -> Result<()> {
-            let (text, counts) = job.render(records)?;
-            job.printer.print(&text)?;
-            if counts.invalid > 0 && records.format().is_bulk() {
-                note(&counts.to_string());
-            }
-            Ok(place.save(&state)?)
-        });
-        Err(error)
+        let inputs =
+            scanner.open_some(&self.inputs, self.input_format.and_then(Layout::format), set_aside)?;
+        let mut outcome = job.scan(inputs, &mut totals);
+        if outcome.is_ok() && !traffic.is_empty() {
+            outcome = job.scan_traffic(monitor()?, traffic, &mut totals);
+        }
+        match outcome.and_then(|()| job.finish()) {
+            Err(error) if crate::is_closed_pipe(&error) => {}
+            outcome => outcome.and_then(|()| sum_up(&totals, printer.is_terminal))?,
+        }
+        let alerts = totals.traffic.map_or(0, |tally| tally.alerts);
+        Ok(ExitCode::from(u8::from(totals.counts.malicious + alerts > 0)))
     }
+}
+
+/// Says what the output does not show, and fails if nothing could be judged.
+fn sum_up(Totals { counts, is_partial, has_searched, traffic }: &Totals, is_terminal: bool) -> Result<()> {
+    if let Some(tally) = traffic {
+        tally.warnings().iter().chain([&tally.to_string()]).for_each(|line| note(line));
+    }
+    match (counts.valid(), counts.invalid) {
+        (0, 0) if *has_searched => note("no links were found"),
+        (0, _) if traffic.as_ref().is_none_or(|tally| tally.is_empty()) => bail!(counts.none_valid()),
+        (valid, invalid) if invalid > 0 || *is_partial || (is_terminal && valid > 20) => {
+            note(&counts.to_string())
+        }
+        _ => {}
+    }
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use gannet_core::network::{Alert, timestamp};
 use gannet_core::{Group, Names, Reason, Row, Verdict};
 
 use super::{grid, printable};
@@ -98,6 +99,19 @@ pub fn write_row(row: &Row, is_coloured: bool, out: &mut Vec<u8>) -> io::Result<
             .filter(|_| row.bought.iter().flatten().count() > 1)
             .map(|cost| format!("all that cost {cost}")),
     )
+}
+
+pub fn write_alert(alert: &Alert, row: &Row, is_coloured: bool, out: &mut Vec<u8>) -> io::Result<()> {
+    let end = |address: std::net::IpAddr, count: u64| match count {
+        ..=1 => address.to_string(),
+        _ => format!("{address} and {} more", count - 1),
+    };
+    let ends = format!("from {} to {}", end(alert.src, alert.sources), end(alert.dst, alert.targets));
+    let record =
+        joined([Some(alert.kind.name().to_owned()), alert.url.clone(), Some(ends)], " ").unwrap_or_default();
+    let mut entry = Entry::start(alert.verdict, row.score, &record, is_coloured, out)?;
+    entry.details([format!("{:.0} to {:.0}", timestamp(alert.start), timestamp(alert.end))])?;
+    entry.reasons(row.evidence())
 }
 
 pub fn groups(groups: &[Group]) -> String {

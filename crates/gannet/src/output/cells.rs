@@ -1,5 +1,6 @@
 //! Results as rows of CSV.
 
+use gannet_core::network::{Alert, timestamp};
 use gannet_core::{Cell, Group, Names, Row};
 
 use super::{CsvWriter, describe_reasons, purchases};
@@ -57,6 +58,15 @@ impl CsvWriter {
     pub(super) fn row(&mut self, row: &Row) {
         self.shared_cells(row, row.message().map(|_| "message"));
         self.texts([None; 5]);
+        self.end_row();
+    }
+
+    pub(super) fn alert(&mut self, alert: &Alert, row: &Row) {
+        self.shared_cells(row, Some(alert.kind.name()));
+        let ends = [alert.src, alert.dst].map(|address| address.to_string());
+        let times = [alert.start, alert.end].map(|time| timestamp(time).to_string());
+        ends.iter().chain(&times).for_each(|text| self.cell(Cell::Text(text)));
+        self.number(Some(alert.flows as f64));
         self.end_row();
     }
 

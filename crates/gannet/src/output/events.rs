@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use gannet_core::network::Alert;
 use gannet_core::{Row, Scanner, Severity, Verdict};
 use gannet_io::Time;
 use serde_json::{Value, json};
@@ -13,33 +14,33 @@ const FIRST_SIGNATURE: u32 = 1_900_000;
 const ECS_VERSION: &str = "8.11.0";
 
 /// What was found, as a rule of an intrusion detector would name it.
-pub struct Rule {
-    pub number: u32,
-    pub kind: &'static str,
-    pub title: &'static str,
+struct Rule {
+    number: u32,
+    kind: &'static str,
+    title: &'static str,
 }
 
 /// The ends of some traffic, as far as they are known.
 #[derive(Default)]
-pub struct Traffic<'a> {
-    pub src: Option<IpAddr>,
-    pub dst: Option<IpAddr>,
-    pub src_port: Option<u16>,
-    pub dst_port: Option<u16>,
-    pub proto: Option<&'a str>,
-    pub community_id: Option<&'a str>,
-    pub start: Option<Time>,
-    pub end: Option<Time>,
-    pub flows: Option<u64>,
-    pub packets: Option<u64>,
-    pub bytes: Option<u64>,
+struct Traffic<'a> {
+    src: Option<IpAddr>,
+    dst: Option<IpAddr>,
+    src_port: Option<u16>,
+    dst_port: Option<u16>,
+    proto: Option<&'a str>,
+    community_id: Option<&'a str>,
+    start: Option<Time>,
+    end: Option<Time>,
+    flows: Option<u64>,
+    packets: Option<u64>,
+    bytes: Option<u64>,
 }
 
 pub struct Event<'a> {
-    pub row: &'a Row<'a>,
-    pub rule: Rule,
-    pub traffic: Traffic<'a>,
-    pub domain: Option<&'a str>,
+    row: &'a Row<'a>,
+    rule: Rule,
+    traffic: Traffic<'a>,
+    domain: Option<&'a str>,
 }
 
 impl<'a> Event<'a> {
@@ -56,6 +57,24 @@ impl<'a> Event<'a> {
             traffic: Traffic { src, ..Traffic::default() },
             domain: row.host.as_deref().map(|host| scanner.domain(host)),
         }
+    }
+
+    pub fn of_alert(alert: &'a Alert, row: &'a Row<'a>) -> Self {
+        let traffic = Traffic {
+            src: Some(alert.src),
+            dst: Some(alert.dst),
+            src_port: alert.src_port,
+            dst_port: alert.dst_port,
+            proto: Some(alert.proto),
+            community_id: alert.community_id.as_deref(),
+            start: Time::from_seconds(alert.start),
+            end: Time::from_seconds(alert.end),
+            flows: Some(alert.flows),
+            packets: Some(alert.packets),
+            bytes: Some(alert.bytes),
+        };
+        let rule = Rule { number: alert.kind.number(), kind: alert.kind.name(), title: alert.kind.title() };
+        Self { row, rule, traffic, domain: None }
     }
 
     /// Both formats need a time, so a record without one gets that of the scan.
@@ -166,12 +185,12 @@ impl<'a> Event<'a> {
                 "original": row.url, "full": scheme.and(row.url.as_ref()), "scheme": scheme, "domain": row.host,
                 "registered_domain": self.domain.filter(|domain| !is_address(domain)), "path": path.or(rest), "query": query,
             },
-            "source": {"ip": traffic.src, "port": traffic.src_port, "address": context.client},
-            "destination": {"ip": traffic.dst, "port": traffic.dst_port},
-            "network": {
-                "transport": traffic.proto, "community_id": traffic.community_id,
+            "source": {
+                "ip": traffic.src, "port": traffic.src_port, "address": context.client,
                 "packets": traffic.packets, "bytes": traffic.bytes,
             },
+            "destination": {"ip": traffic.dst, "port": traffic.dst_port},
+            "network": {"transport": traffic.proto, "community_id": traffic.community_id},
             "user": {"name": context.user},
             "email": {
                 "from": {"address": [context.sender]}, "to": {"address": [context.sender.as_ref().and(context.user.as_ref())]},

@@ -13,7 +13,8 @@ mod terminal;
 use std::io::Write;
 use std::path::Path;
 
-use gannet_core::{Purchase, Reason, Row};
+use gannet_core::network::Alert;
+use gannet_core::{Finding, Purchase, Reason, Row};
 
 pub use self::csv::CsvWriter;
 pub use evaluation::describe_evaluation;
@@ -29,6 +30,15 @@ pub fn write_to(
 ) -> anyhow::Result<()> {
     let Some(path) = path else { return write(&mut std::io::stdout()) };
     Ok(gannet_io::write_atomically(path, |out| write(out).map_err(std::io::Error::other))?)
+}
+
+/// A network alert in JSON, with what every finding has.
+#[derive(serde::Serialize)]
+pub struct AlertRow<'a> {
+    #[serde(flatten)]
+    pub alert: &'a Alert,
+    #[serde(flatten)]
+    pub finding: Option<Finding<'a>>,
 }
 
 /// Reasons on one line, each with its contribution.

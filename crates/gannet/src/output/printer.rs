@@ -4,10 +4,12 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
+use gannet_core::network::Alert;
 use gannet_core::{Group, Row, Scanner};
 
 use super::events::Event;
-use super::{CsvWriter, aligned, cells, write_json_line};
+use super::{AlertRow, CsvWriter, aligned, cells, write_json_line};
+use crate::models::Models;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -61,6 +63,21 @@ impl Printer {
             _ => self.write_event(&Event::of_row(row, scanner), &mut out),
         })?;
         Ok(out)
+    }
+
+    pub fn print_alert(&self, alert: &Alert, models: &Models) -> Result<()> {
+        let (row, mut out) = (models.row_of(alert), Vec::new());
+        match self.format {
+            Format::Table => aligned::write_alert(alert, &row, self.is_coloured, &mut out)?,
+            Format::Jsonl => write_json_line(&AlertRow { alert, finding: row.finding }, &mut out)?,
+            Format::Csv => {
+                let mut csv = CsvWriter::default();
+                csv.alert(alert, &row);
+                out = csv.finish();
+            }
+            _ => self.write_event(&Event::of_alert(alert, &row), &mut out)?,
+        }
+        self.print(&out)
     }
 
     fn write_event(&self, event: &Event, out: &mut Vec<u8>) -> io::Result<()> {

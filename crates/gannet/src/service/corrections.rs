@@ -139,7 +139,7 @@ impl Service {
         // Browsers drop these, and `train` would stop at a cell of several lines.
         let (url, ready) = (url.trim().replace(['\t', '\r', '\n'], ""), self.live.current());
         let error = ready.scan(false, |scanner| scanner.urls(&[&url]).map(|mut rows| rows.remove(0).error));
-        if let Some(cause) = error.map_err(Refusal::unusable)? {
+        if let Some(cause) = error? {
             return Err(Refusal::unusable(format!("url: {cause}")));
         }
         let model = ready.models().summaries().iter().find(|model| model.kind == "url");

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use gannet_core::network::AlertKind;
 use gannet_core::{Row, Verdict};
 use hyper::StatusCode;
 use prometheus::core::Collector;
@@ -23,6 +24,8 @@ pub struct Metrics {
     verdicts: [IntCounter; 3],
     scores: Histogram,
     corrections: IntCounterVec,
+    alerts: IntCounterVec,
+    evictions: IntCounter,
 }
 
 fn registered<C: Collector + Clone + 'static>(registry: &Registry, made: prometheus::Result<C>) -> Result<C> {
@@ -54,6 +57,11 @@ impl Metrics {
                 .map(|verdict| verdicts.with_label_values(&[verdict.name()])),
             scores: registered(&registry, Histogram::with_opts(scores.buckets(SCORES.into())))?,
             corrections: counters("corrections_total", "Corrections stored.", &["label"])?,
+            alerts: counters("alerts_total", "Alerts in uploaded traffic.", &["kind"])?,
+            evictions: registered(
+                &registry,
+                IntCounter::new("evicted_flows_total", "Flows that were ended early to make room."),
+            )?,
             registry,
         })
     }
@@ -79,6 +87,14 @@ impl Metrics {
 
     pub fn count_correction(&self, label: Verdict) {
         self.corrections.with_label_values(&[label.name()]).inc();
+    }
+
+    pub fn count_alert(&self, kind: AlertKind) {
+        self.alerts.with_label_values(&[kind.name()]).inc();
+    }
+
+    pub fn count_evictions(&self, flows: u64) {
+        self.evictions.inc_by(flows);
     }
 
     pub fn text(&self, live: &Live) -> Result<String> {

@@ -8,6 +8,7 @@ mod judging;
 mod metrics;
 mod reply;
 mod routes;
+mod uploads;
 
 use std::sync::Arc;
 

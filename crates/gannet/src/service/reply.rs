@@ -58,6 +58,12 @@ impl Refusal {
     }
 }
 
+impl From<gannet_core::Error> for Refusal {
+    fn from(cause: gannet_core::Error) -> Self {
+        Self::unusable(cause)
+    }
+}
+
 impl From<Refusal> for Response {
     fn from(Refusal(status, cause): Refusal) -> Self {
         let mut response = json(&serde_json::json!({ "error": cause })).unwrap_or_default();

@@ -1,11 +1,18 @@
 //! The real binary, run as users run it. These tests are one program so that it links once.
 
+mod logs;
 mod lookups;
+mod mail;
 mod manual;
 mod models;
+#[cfg(unix)]
+mod page;
 mod real_data;
 mod sandbox;
 mod scan;
+mod server;
+mod service;
+mod squid;
 mod stored;
 mod studies;
 mod tables;

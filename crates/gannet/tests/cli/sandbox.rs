@@ -1,8 +1,17 @@
 //! A temporary folder to run gannet in, and made-up data to run it on.
 
+use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, mpsc};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
+
+pub const LURE: &str = "https://paypa1-secure-login.example/webscr/verify.php";
+pub const PLAIN: &str = "https://en.wikipedia.org/wiki/Gannet";
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Sandbox(tempfile::TempDir);
 
@@ -49,9 +58,9 @@ impl Sandbox {
     }
 
     /// The command for `line`, whose words are set apart by single spaces.
-    pub fn command(&self, line: &str) -> std::process::Command {
-        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_gannet"));
-        command.current_dir(self.0.path()).args(line.split(' '));
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gannet"));
+        command.current_dir(self.0.path()).args(line.split(' ')).env_remove("GANNET_TOKEN");
         command
     }
 
@@ -75,6 +84,60 @@ impl Sandbox {
             code == 2 && !err.contains("internal error") && causes.iter().all(|cause| err.contains(cause)),
             "{line}: {code}: {err}"
         );
+    }
+}
+
+/// A process that is killed when this is dropped.
+pub struct Running {
+    pub child: Child,
+    /// The lines of its standard output and its standard error.
+    lines: [Mutex<mpsc::Receiver<String>>; 2],
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let mut child =
+            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let pipes: [Box<dyn Read + Send>; 2] =
+            [Box::new(child.stdout.take().unwrap()), Box::new(child.stderr.take().unwrap())];
+        let lines = pipes.map(|pipe| {
+            let (sender, lines) = mpsc::channel();
+            std::thread::spawn(move || {
+                BufReader::new(pipe).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            });
+            Mutex::new(lines)
+        });
+        Self { child, lines }
+    }
+
+    pub fn line(&self) -> String {
+        self.lines[0].lock().unwrap().recv_timeout(PATIENCE).unwrap()
+    }
+
+    pub fn note(&self) -> String {
+        self.lines[1].lock().unwrap().recv_timeout(PATIENCE).unwrap()
+    }
+
+    #[cfg(unix)]
+    pub fn signal(&self, name: &str) {
+        let line = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+/// Waits until `holds`.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < PATIENCE, "it did not happen in time");
+        std::thread::sleep(Duration::from_millis(20));
     }
 }
 

@@ -5,10 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, assert_reasons_add_up, lines, number, word};
-
-const LURE: &str = "https://paypa1-secure-login.example/webscr/verify.php";
-const PLAIN: &str = "https://en.wikipedia.org/wiki/Gannet";
+use crate::sandbox::{LURE, PLAIN, Sandbox, assert_reasons_add_up, lines, number, word};
 
 #[test]
 fn a_finding_has_reasons_in_words_that_add_up() {
