@@ -3,7 +3,7 @@
 use gannet_io::{ProxyLog, Source};
 
 const TABLE_ENDINGS: &[&str] = &["csv", "tsv", "jsonl", "ndjson", "arff"];
-const MAIL_ENDINGS: &[&str] = &["eml", "mbox", "mbx"];
+const MAIL_ENDINGS: &[&str] = &["eml", "mbox", "mbx", "msg"];
 const PAGE_ENDINGS: &[&str] = &["html", "htm", "xhtml", "shtml", "svg"];
 const PAGE_STARTS: &[&str] = &[
     "<!doctype html",

@@ -16,9 +16,9 @@ const MOST_STREAMS: usize = 100_000;
 const SUBJECT: &str = "0037";
 const TRANSPORT_HEADERS: &str = "007D";
 const MESSAGE_ID: &str = "1035";
-/// SMTP addresses first: inside Exchange, the others hold directory names.
-const SENDERS: [&str; 4] = ["5D02", "5D01", "0065", "0C1F"];
-const RECIPIENTS: [&str; 2] = ["39FE", "3003"];
+/// Addresses, which inside Exchange may be paths in its directory, and last a name.
+const SENDERS: [&str; 5] = ["5D02", "5D01", "0065", "0C1F", "0C1A"];
+const RECIPIENTS: [&str; 3] = ["39FE", "3003", "3001"];
 const FILE_NAMES: [&str; 2] = ["3707", "3704"];
 const SUBMIT_TIME: u32 = 0x0039_0040;
 const DELIVERY_TIME: u32 = 0x0E06_0040;
@@ -120,7 +120,8 @@ impl Message {
             self.take_headers(format!("{}\r\n\r\n", headers.trim()).as_bytes());
         }
         let mut first = |storage: &str, properties: &[&str]| {
-            properties.iter().find_map(|property| store.text(storage, property))
+            let mut texts = properties.iter().filter_map(|property| store.text(storage, property));
+texts.find(|text| !text.to_uppercase().starts_with("/O="))
         };
         self.sender = self.sender.take().or_else(|| first("/", &SENDERS));
         self.recipient =

@@ -50,8 +50,8 @@ enum Worker {
 impl Service {
     pub(super) async fn answer(self: &Arc<Self>, request: Request<Incoming>) -> Response {
         let (start, path) = (Instant::now(), request.uri().path());
-        let known = ENDPOINTS.iter().copied().chain(ASSETS.iter().map(|asset| (asset.0, "GET, HEAD")));
-        let (route, methods) = { known }.find(|&(known, _)| known == path).unwrap_or(("other", ""));
+        let mut known = ENDPOINTS.iter().copied().chain(ASSETS.iter().map(|asset| (asset.0, "GET, HEAD")));
+        let (route, methods) = known.find(|&(known, _)| known == path).unwrap_or(("other", ""));
         let mut response = self.route(route, methods, request).await.unwrap_or_else(Response::from);
         if response.status() == StatusCode::METHOD_NOT_ALLOWED {
             response.headers_mut().insert(header::ALLOW, HeaderValue::from_static(methods));
