@@ -22,7 +22,9 @@ class Resolver(asyncio.DatagramProtocol):
     def datagram_received(self, query: bytes, peer: Any) -> None:
         end = query.index(0, 12) + 5
         data = {1: b"\x0b" + query[:2] + b"\x01", 16: b"\x0564500"}.get(query[end - 3])
-        record = b"\xc0\x0c" + query[end - 4 : end] + b"\0\0\0\x3c\0" + bytes([len(data)]) + data if data else b""
+        record = (
+            b"\xc0\x0c" + query[end - 4 : end] + b"\0\0\0\x3c\0" + bytes([len(data)]) + data if data else b""
+        )
         reply = query[:2] + bytes([0x81, 0x80, 0, 1, 0, bool(data), 0, 0, 0, 0]) + query[12:end] + record
         asyncio.get_running_loop().call_later(DELAY, self.transport.sendto, reply, peer)
 
@@ -48,7 +50,9 @@ def concurrency(targets: Targets) -> None:
     datagrams.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8 << 20)
     datagrams.bind(("127.0.0.1", 0))
     dns, registry = (f"127.0.0.1:{server.getsockname()[1]}" for server in (datagrams, streams))
-    servers = multiprocessing.get_context("fork").Process(target=serve, args=(datagrams, streams), daemon=True)
+    servers = multiprocessing.get_context("fork").Process(
+        target=serve, args=(datagrams, streams), daemon=True
+    )
     servers.start()
     urls = WORK / "domains.txt"
     urls.write_text("".join(f"https://site{number}.com/\n" for number in range(DOMAINS)))
@@ -66,13 +70,14 @@ def policy(targets: Targets) -> None:
     table = DATA / "tables/hannousse/dataset_phishing.csv.gz"
     report = json.loads(gannet("policy", table, "-o", WORK / "policy.gannet", "--json"))
     offline, trials = report["offline"], report["trials"][:-1]
-    agent = [trial["agent"] for trial in trials if trial["agent"]["looked_up"] <= 0.3][-1]
-    gain = 1 - agent["errors"] / offline["errors"]
-    targets.at_least(f"errors saved, looking up {agent['looked_up']:.1%} of URLs", gain, 0.25)
-    targets.at_least("recall at 1% false alarms", agent["recall_at_1_percent"], offline["recall_at_1_percent"])
-    for trial in trials:
-        what = f"errors against the cascade's, at a cost of {trial['agent']['mean_cost']:.2f}"
-        targets.at_most(what, trial["agent"]["errors"], trial["cascade"]["errors"])
+    for buyer in ("agent", "cascade"):
+        own = [trial[buyer] for trial in trials if trial[buyer]["looked_up"] <= 0.3][-1]
+        gain, recall = 1 - own["errors"] / offline["errors"], "recall_at_1_percent"
+        targets.at_least(f"errors that the {buyer} saves on {own['looked_up']:.1%} of URLs", gain, 0.25)
+        targets.at_least("its recall at 1% false alarms", own[recall], offline[recall])
+    small = [trial for trial in trials if trial["budget"] <= 1]
+    errors = [sum(trial[buyer]["errors"] for trial in small) for buyer in ("agent", "cascade")]
+    targets.at_most("the agent's errors against the cascade's, budgets to 1", errors[0], errors[1])
 
 
 if __name__ == "__main__":

@@ -13,13 +13,17 @@ use crate::{Error, Result};
 
 const BUILTIN: &[u8] = include_bytes!("../../models/lookups.gannet");
 
-/// An agent that buys look-ups, over a booster that judges their answers.
+/// An agent and a cascade that buy look-ups, over a booster that judges their answers.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Policy {
     /// The look-up columns, which follow the offline log-odds among the features.
     pub(super) columns: Vec<String>,
     /// The offline log-odds at which the training rows were as often malicious as benign.
     pub(super) even: f32,
+    /// The percentiles of the training rows' distance from `even`.
+    pub(super) distances: Vec<f32>,
+    /// The budget from which a cascade measured better than the agent, and takes its place.
+    pub(super) cascade_from: f32,
     pub(super) model: Model,
 }
 
@@ -134,26 +138,28 @@ impl Policy {
         visitor.bought.push((group, judge(visitor) - before));
     }
 
-    /// Lets the agent buy for `visitors` at the price of a mean `budget`, or buys everything if the
-    /// budget covers that.
-    pub(super) fn shop(
-        &self,
-        visitors: &mut [Visitor],
-        budget: Option<f32>,
-        purse: &dyn Purse,
-        fetch: Fetch,
-    ) {
-        let Some(budget) = budget else {
-            let offered = |(place, visitor): (usize, &Visitor)| {
-                let offers = visitor.offers;
-                Group::ALL
-                    .into_iter()
-                    .filter(move |&group| offers[group as usize])
-                    .map(move |group| (place, group))
-            };
-            let wants = visitors.iter().enumerate().flat_map(offered).collect();
-            return self.buy(visitors, wants, purse, fetch);
+    /// Buys for `visitors` at a mean `budget`: all that is offered, if the budget covers that.
+    pub(super) fn shop(&self, visitors: &mut [Visitor], budget: f32, purse: &dyn Purse, fetch: Fetch) {
+        let offered = |visitor: &Visitor| {
+            let offers = visitor.offers;
+            Group::ALL.into_iter().filter(move |&group| offers[group as usize])
         };
+        let everything =
+            visitors.iter().map(|visitor| offered(visitor).map(Group::cost).sum()).fold(0.0, f32::max);
+        if budget < everything.min(self.cascade_from) {
+            return self.shop_by_agent(visitors, budget, purse, fetch);
+        }
+        // The cascade buys everything for the share of URLs that the budget covers.
+        let percentile = (budget < everything).then(|| (100.0 * budget / everything) as usize);
+        let reach =
+            percentile.and_then(|percentile| self.distances.get(percentile)).unwrap_or(&f32::INFINITY);
+        let doubtful = visitors.iter().enumerate().filter(|(_, visitor)| visitor.lead().abs() <= *reach);
+        let wants =
+            doubtful.flat_map(|(place, visitor)| offered(visitor).map(move |group| (place, group))).collect();
+        self.buy(visitors, wants, purse, fetch);
+    }
+
+    fn shop_by_agent(&self, visitors: &mut [Visitor], budget: f32, purse: &dyn Purse, fetch: Fetch) {
         // The agent learned to buy near even odds. Moving the threshold there makes it buy near that.
         let priors = visitors.iter().map(|visitor| visitor.lead() + self.even).collect();
         let unknown = vec![vec![f32::NAN; visitors.len()]; self.columns.len()];

@@ -85,8 +85,7 @@ impl Refiner for Lookups<'_> {
         cases.retain(|case| case.row.list.is_none() && case.row.margin.is_some());
 
         let mut visitors: Vec<Visitor> = cases.iter().map(|case| self.visitor(case)).collect();
-        let is_offered = |group: &Group| visitors.iter().any(|visitor| visitor.offers[*group as usize]);
-        let everything: f32 = Group::ALL.into_iter().filter(is_offered).map(Group::cost).sum();
+
         let mut fetch = |wants: &[(usize, Group)]| {
             let answers = self.ask(wants.iter().map(|&(place, group)| (group, &cases[place].subject)));
             wants
@@ -95,12 +94,7 @@ impl Refiner for Lookups<'_> {
                 .for_each(|(&(place, group), answer)| charge(cases[place].row, group, answer));
             answers.iter().map(|answer| self.values(answer)).collect()
         };
-        self.policy.shop(
-            &mut visitors,
-            Some(self.budget).filter(|&budget| budget < everything),
-            &self.balance,
-            &mut fetch,
-        );
+        self.policy.shop(&mut visitors, self.budget, &self.balance, &mut fetch);
         cases.into_iter().zip(visitors).for_each(|(case, visitor)| self.conclude(case, &visitor));
     }
 }

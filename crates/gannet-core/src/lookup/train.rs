@@ -41,7 +41,9 @@ pub struct Trial {
     pub agent: Measures,
     /// A confidence cascade under the same judge, which spends as much.
     pub cascade: Measures,
-    /// The agent under the URL model's own false-alarm budget, as `scan` runs it.
+    /// Whether the policy leaves this budget to the cascade, which did better here and above.
+    pub by_cascade: bool,
+    /// The policy under the URL model's own false-alarm budget, as `scan` runs it.
     pub scan: Measures,
 }
 
@@ -120,7 +122,8 @@ pub fn train_policy(
     progress.stage("fitting the policy");
     let policy = study.fit(&study.cases.data)?;
     let report = study.cross_validate(&policy, progress)?;
-    Ok((policy, report))
+    let first = report.trials.iter().find(|trial| trial.by_cascade);
+    Ok((Policy { cascade_from: first.map_or(f32::INFINITY, |trial| trial.budget), ..policy }, report))
 }
 
 struct Study<'s> {
@@ -148,7 +151,16 @@ impl Study<'_> {
         let is_malicious: Vec<bool> = data.labels.iter().map(|&label| label == 1).collect();
         let line = Platt::fit(&data.features.columns()[0], &is_malicious);
         let even = (-line.intercept / line.slope) as f32;
-        Ok(Policy { columns: columns.iter().map(|&(_, name)| name.into()).collect(), even, model })
+        let mut distances: Vec<f32> =
+            data.features.columns()[0].iter().map(|prior| (prior - even).abs()).collect();
+        distances.sort_unstable_by(f32::total_cmp);
+        Ok(Policy {
+            columns: columns.iter().map(|&(_, name)| name.into()).collect(),
+            even,
+            distances: (0..100).map(|percent| distances[percent * distances.len() / 100]).collect(),
+            cascade_from: f32::INFINITY,
+            model,
+        })
     }
 
     fn fit_offline(&self, data: &Dataset) -> Result<Model> {
@@ -164,40 +176,52 @@ impl Study<'_> {
         let folds = holdout::deal(data, &[1.0 / FOLDS as f64; FOLDS], self.seed);
         let everything: f32 = whole.groups().into_iter().map(Group::cost).sum();
         let budgets: Vec<_> =
-            BUDGETS.into_iter().filter(|&budget| budget < everything).map(Some).chain([None]).collect();
-        let (mut offline, mut runs) = (Vec::new(), vec![[const { Vec::new() }; 3]; budgets.len()]);
+            BUDGETS.into_iter().filter(|&budget| budget < everything).chain([everything]).collect();
+        let (mut offline, mut runs) = (Vec::new(), vec![[const { Vec::new() }; 4]; budgets.len()]);
         for fold in 0..FOLDS {
             progress.stage(&format!("measuring on fold {} of {FOLDS}", fold + 1));
             let (held, rest): (Vec<u32>, Vec<u32>) =
                 (0..data.rows() as u32).partition(|&row| usize::from(folds[row as usize]) == fold);
             let (known, unseen) = (data.select(&rest), data.select(&held));
             let agent = self.fit(&known)?;
+            let cascading = Policy { cascade_from: 0.0, ..agent.clone() };
             let margins = self.fit_offline(&known)?.margins(&unseen.features);
             offline.extend(
                 margins.into_iter().zip(&unseen.labels).map(|(margin, &label)| (margin, 0.0, label == 1)),
             );
             let [unaided, informed] =
-                [Some(0.0), None].map(|budget| self.play(&agent, &held, budget, |_| agent.even));
-            for (&budget, [at_even, rival, as_scanned]) in budgets.iter().zip(&mut runs) {
+                [0.0, everything].map(|budget| self.play(&agent, &held, budget, |_| agent.even));
+            for (&budget, [at_even, rival, agent_scan, cascade_scan]) in budgets.iter().zip(&mut runs) {
                 let outcomes = self.play(&agent, &held, budget, |_| agent.even);
                 rival.extend(cascade(&unaided, &informed, spent(&outcomes)));
                 at_even.extend(outcomes);
-                as_scanned.extend(self.play(&agent, &held, budget, |row| thresholds[row]));
+                agent_scan.extend(self.play(&agent, &held, budget, |row| thresholds[row]));
+                cascade_scan.extend(self.play(&cascading, &held, budget, |row| thresholds[row]));
             }
         }
         let unaided =
             |row: usize| (data.features.columns()[0][row] - thresholds[row], 0.0, data.labels[row] == 1);
-        let trial = |(budget, runs): (Option<f32>, [Vec<Outcome>; 3])| {
-            let [agent, cascade, scan] = runs.map(|outcomes| Measures::new(&outcomes));
-            Trial { budget: budget.unwrap_or(everything), agent, cascade, scan }
-        };
+        let measured: Vec<_> =
+            runs.into_iter().map(|runs| runs.map(|outcomes| Measures::new(&outcomes))).collect();
+        let last_lead = measured.iter().rposition(|[agent, cascade, ..]| agent.errors < cascade.errors);
+        let trial =
+            |(place, (budget, [agent, cascade, agent_scan, cascade_scan])): (usize, (f32, [Measures; 4]))| {
+                let by_cascade = Some(place) > last_lead;
+                Trial {
+                    budget,
+                    agent,
+                    cascade,
+                    by_cascade,
+                    scan: if by_cascade { cascade_scan } else { agent_scan },
+                }
+            };
         Ok(PolicyReport {
             rows: data.rows(),
             malicious: data.labels.iter().filter(|&&label| label == 1).count(),
             columns: whole.columns.clone(),
             offline: Measures::new(&offline),
             offline_scan: Measures::new(&(0..data.rows()).map(unaided).collect::<Vec<_>>()),
-            trials: budgets.into_iter().zip(runs).map(trial).collect(),
+            trials: budgets.into_iter().zip(measured).enumerate().map(trial).collect(),
         })
     }
 
@@ -206,7 +230,7 @@ impl Study<'_> {
         &self,
         policy: &Policy,
         rows: &[u32],
-        budget: Option<f32>,
+        budget: f32,
         threshold: impl Fn(usize) -> f32,
     ) -> Vec<Outcome> {
         let Cases { data, columns, offers, .. } = &self.cases;
@@ -227,7 +251,7 @@ impl Study<'_> {
                 )
                 .collect()
         };
-        let purse = Mutex::new(budget.map_or(f64::INFINITY, f64::from) * rows.len() as f64);
+        let purse = Mutex::new(f64::from(budget) * rows.len() as f64);
         policy.shop(&mut visitors, budget, &purse, &mut |wants| wants.iter().map(answer).collect());
         let cost = |visitor: &Visitor| visitor.bought.iter().map(|(group, _)| group.cost()).sum();
         visitors

@@ -62,9 +62,10 @@ fn describe(report: &PolicyReport) -> String {
     let mut even = vec![heading("At even odds"), line("offline".into(), &report.offline)];
     let mut scan = vec![heading("By the model's rule"), line("offline".into(), &report.offline_scan)];
     for trial in &report.trials {
-        even.push(line(format!("budget {}", trial.budget), &trial.agent));
-        even.push(line("  a cascade".into(), &trial.cascade));
-        scan.push(line(format!("budget {}", trial.budget), &trial.scan));
+        even.push(line(format!("budget {}, agent", trial.budget), &trial.agent));
+        even.push(line(format!("budget {}, cascade", trial.budget), &trial.cascade));
+        let buyer = if trial.by_cascade { "cascade" } else { "agent" };
+        scan.push(line(format!("budget {}, {buyer}", trial.budget), &trial.scan));
     }
     let PolicyReport { rows, malicious, .. } = report;
     format!(
