@@ -69,6 +69,17 @@ class Arrays:
     def labels(self, part: str) -> Array:
         return np.fromfile(self.folder / f"{part}.y", np.uint32).astype(np.int64)
 
+    def save(
+        self, x: Array, y: Array, test_x: Array, test_y: Array, categorical: Array | None = None
+    ) -> "Arrays":
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for part, features, labels in (("train", x, y), ("test", test_x, test_y)):
+            np.ascontiguousarray(features.T, np.float32).tofile(self.folder / f"{part}.x")
+            labels.astype(np.uint32).tofile(self.folder / f"{part}.y")
+        flags = np.zeros(x.shape[1]) if categorical is None else categorical
+        flags.astype(np.uint32).tofile(self.folder / "categorical")
+        return self
+
     def measure(self, name: str, **settings: object) -> Figures:
         pairs = [f"{key}={value}" for key, value in settings.items()]
         output = subprocess.check_output([MEASURE, self.folder, name, *pairs])
@@ -113,11 +124,7 @@ def arrays(name: str, rows: int | None = None) -> Arrays:
         labels = pd.factorize(label, sort=True)[0]
         values = table.to_numpy(np.float32)
         parts = train_test_split(values, labels, test_size=0.25, stratify=labels, random_state=0)
-    for part, x, y in (("train", parts[0], parts[2]), ("test", parts[1], parts[3])):
-        np.ascontiguousarray(x.T).tofile(result.folder / f"{part}.x")
-        y.astype(np.uint32).tofile(result.folder / f"{part}.y")
-    categorical.astype(np.uint32).tofile(result.folder / "categorical")
-    return result
+    return result.save(parts[0], parts[2], parts[1], parts[3], categorical)
 
 
 class Targets:

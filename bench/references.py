@@ -9,14 +9,15 @@ from typing import Any
 from common import ROOT, Array, np, pd
 
 import torch
+from torch import nn
 
-from torch_networks import log_loss, network
+from torch_networks import images, log_loss, network, vgg19_base
 
 REFERENCES = ROOT / "crates/gannet-learn/tests/references"
 TABLES = ROOT / "crates/gannet-io/tests/tables"
 
 
-def write(name: str, content: dict[str, Any]) -> None:
+def write(name: str, content: dict[str, Any], folder: Path = REFERENCES) -> None:
     def plain(value: Any) -> Any:
         values = value.detach().numpy() if isinstance(value, torch.Tensor) else np.asarray(value)
         if values.dtype == np.float32:
@@ -27,7 +28,7 @@ def write(name: str, content: dict[str, Any]) -> None:
         f"{json.dumps(key)}:{json.dumps(value, default=plain, separators=(',', ':'))}"
         for key, value in content.items()
     )
-    (REFERENCES / name).write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    (folder / name).write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def metrics() -> None:
@@ -147,6 +148,75 @@ def samplers() -> None:
     write("samplers.json", content)
 
 
+def baselines() -> None:
+    from scipy import stats
+    from sklearn.decomposition import PCA
+    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.svm import SVC
+
+    random = np.random.default_rng(3)
+    normal = random.normal(size=(1000, 6))
+    normal[:, 5] += 2 * normal[:, 4]
+    signal = normal[:, 0] + normal[:, 1] * normal[:, 2] + 0.4 * random.normal(size=1000)
+    rows = np.round(np.where([0, 1, 0, 1, 0, 0], np.exp(normal * 0.8), normal), 3).astype(np.float32)
+    x, test, two, four = (
+        rows[:900],
+        rows[900:],
+        (signal[:900] > 0).astype(int),
+        np.digitize(signal[:900], [-1, 0, 1]),
+    )
+    content = {"x": x, "test": test, "two": two, "four": four}
+    for k in (2, 7):
+        content[f"knn_{k}"] = KNeighborsClassifier(k).fit(x, four).predict(test)
+    content["svm_four"] = SVC(C=10, gamma=0.1, break_ties=True).fit(x, four).predict(test)
+    for kernel, gamma in (("linear", 1.0), ("rbf", 0.1), ("sigmoid", 0.002)):
+        machine = SVC(C=10, kernel=kernel, gamma=gamma, tol=1e-5).fit(x, two)
+        content[kernel] = machine.decision_function(test).astype(np.float32)
+    bent = rows.astype(float)
+    for column in np.flatnonzero(np.abs(stats.skew(x)) > 0.5):
+        shifted = np.maximum(bent[:, column] + 1 - x[:, column].min(), 1)
+        bent[:, column] = stats.boxcox(shifted, stats.boxcox(shifted[:900])[1])
+    scaled = StandardScaler().fit(bent[:900]).transform(bent)
+    content["scaled"] = scaled[900:].astype(np.float32)
+    content["shares"] = PCA().fit(scaled[:900]).explained_variance_ratio_
+    content["projected"] = np.abs(PCA(0.9).fit(scaled[:900]).transform(scaled[900:])).astype(np.float32)
+    write("baselines.json", content)
+
+
+class Arranged(nn.Module):
+    """Turns flat rows with each pixel's channels together into images, or back."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return x.view(-1, 5, 5, 2).permute(0, 3, 1, 2) if x.dim() == 2 else x.permute(0, 2, 3, 1).flatten(1)
+
+
+def image_layers() -> nn.Module:
+    first = [nn.Linear(7, 50), Arranged(), nn.Conv2d(2, 3, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2)]
+    return nn.Sequential(*first, nn.Conv2d(3, 9, 3, padding=1), nn.ReLU(), Arranged(), nn.Linear(36, 1))
+
+
+def vgg19() -> None:
+    """Directions in which no linear function of the base's outputs varies over some payloads. The
+    weights come from a formula, so the test can write the same ones as a safetensors file."""
+    base, start = vgg19_base(2).double(), 0
+    for layer in base:
+        if isinstance(layer, nn.Conv2d):
+            for parameter in layer.parameters():
+                at = torch.arange(start, start := start + parameter.numel())
+                spread = (
+                    ((at * at % 10_007).double() / 10_007 - 0.47) * 2 * (6 / 9 / layer.in_channels) ** 0.5
+                )
+                parameter.data = spread.view(parameter.shape)
+    random = np.random.default_rng(4)
+    payloads = ["x" + "".join(random.choice(list("!0AZaz~"), length)) for length in range(24)]
+    shades = np.array([np.resize(list(payload.encode()), 7500) for payload in payloads]) / 255
+    outputs = base(images(torch.from_numpy(shades))).flatten(1).detach().numpy()
+    directions = np.linalg.svd(np.column_stack([outputs, np.ones(len(payloads))]))[0][:, 17:]
+    content = {"payloads": payloads, "beyond_span": list(directions.T)}
+    write("vgg19.json", content, ROOT / "crates/gannet/tests/references")
+
+
 def networks() -> None:
     torch.manual_seed(0)
     x = torch.randn(21, 7)
@@ -156,8 +226,10 @@ def networks() -> None:
         ("cnn", [5], 1),
         ("lstm", [16], 1),
         ("bilstm", [16], 3),
+        ("image", [], 1),
     ):
-        model, labels = network(name, 7, sizes, outputs), torch.arange(21) % max(outputs, 2)
+        model = image_layers() if name == "image" else network(name, 7, sizes, outputs)
+        labels = torch.arange(21) % max(outputs, 2)
         # PyTorch gives each gate two biases where one will do.
         for key, parameter in model.named_parameters():
             if "bias_hh" in key:
@@ -204,5 +276,7 @@ if __name__ == "__main__":
     metrics()
     learners()
     samplers()
+    baselines()
     networks()
+    vgg19()
     tables(TABLES)

@@ -38,3 +38,21 @@ def log_loss(outputs: Tensor, labels: Tensor) -> Tensor:
     if outputs.shape[1] == 1:
         return nn.functional.binary_cross_entropy_with_logits(outputs[:, 0], labels.float())
     return nn.functional.cross_entropy(outputs, labels)
+
+
+def vgg19_base(width: int) -> nn.Sequential:
+    """The `features` of timm's and torchvision's VGG-19, whose first block has `width` filters."""
+    layers: list[nn.Module] = []
+    channels = 3
+    for count, multiple in ((2, 1), (2, 2), (4, 4), (4, 8), (4, 8)):
+        for _ in range(count):
+            layers += [nn.Conv2d(channels, width * multiple, 3, padding=1), nn.ReLU(inplace=True)]
+            channels = width * multiple
+        layers.append(nn.MaxPool2d(2))
+    return nn.Sequential(*layers)
+
+
+def images(shades: Tensor) -> Tensor:
+    """Rows of 7,500 values from 0 to 1, as ImageNet's networks take them."""
+    pixels = shades.view(-1, 50, 50, 3) - torch.tensor([0.485, 0.456, 0.406])
+    return (pixels / torch.tensor([0.229, 0.224, 0.225])).permute(0, 3, 1, 2)

@@ -44,6 +44,8 @@ pub use resample::{Cell, ResampledTable};
 pub use scan::*;
 pub use study::{
     CompareOptions, Comparison, Contender, DdqnOptions, DdqnRun, DdqnStudy, EnsembleRow, EnsembleStudy,
-    compare, reproduce_phishing_ddqn, reproduce_url_ensembles,
+    IntrusionOptions, IntrusionRow, IntrusionStudy, IntrusionTask, Point, Tradeoff, compare,
+    reproduce_intrusion_costly, reproduce_phishing_ddqn, reproduce_url_ensembles,
 };
+pub use table::{ImageRow, payload_images};
 pub use train::{TrainOptions, Trained, train};

@@ -27,6 +27,10 @@ pub struct TrainOptions {
     pub holdout: Option<f64>,
     /// For URLs: a table of popular origins and their ranks, in place of the built-in model's.
     pub popular: Option<String>,
+    /// For `costly`: a table of `feature,cost,group`. Without it, every feature costs 1.
+    pub costs: Option<String>,
+    /// For `vgg19`: a safetensors file of trained weights to start from.
+    pub weights: Option<String>,
 }
 
 /// What training gives.
@@ -56,6 +60,11 @@ pub fn train(files: &[String], options: &TrainOptions, progress: &dyn Progress) 
     let mut trained = match (!is_traffic).then(|| Frame::plan(files, &options.data)).transpose()? {
         None => network::train(files, &options.checked_learner()?, options, progress)?,
         Some(plan) if plan.is_urls() => {
+            if options.costs.is_some() || options.weights.is_some() {
+                return Err(Error::Refused(
+                    "--costs and --weights apply to tables, and these are raw URLs".into(),
+                ));
+            }
             let recipe = url::Recipe::new(options, plan.roles.schema)?;
             url::train(plan.read(progress)?, &recipe, options, progress)?
         }

@@ -18,6 +18,6 @@ pub use names::{folded, plain_name};
 pub use output::write_atomically;
 pub use proxy::{ProxyLog, Request};
 pub use source::Source;
-pub use table::{Batch, Table, Value};
+pub use table::{Batch, KDD_COLUMNS, Table, Value};
 pub use tail::{Rotation, Tail};
 pub use time::Time;

@@ -66,12 +66,13 @@ fn main() -> Result<()> {
     let settings = Settings::parse(pairs)?;
     let preset = settings.choice("preset", Preset::Best, &[("paper", Preset::Paper)])?;
     let (learner, seed) = (Learner::new(name, preset, &settings)?, settings.number("seed", 0, 0..=u64::MAX)?);
+    let singly = settings.number("singly", 2000, 0..=usize::MAX)?;
     settings.finish()?;
     let (fit, model) = seconds(|| learner.fit(&data, seed));
     let (model, megabytes) = (model?, growth());
     let (first, probabilities) = seconds(|| model.probabilities(&test));
     let predict = (0..2).map(|_| seconds(|| black_box(model.probabilities(&test))).0).fold(first, f64::min);
-    let rows: Vec<Vec<f32>> = (0..test.rows().min(2000)).map(|row| test.row(row)).collect();
+    let rows: Vec<Vec<f32>> = (0..test.rows().min(singly)).map(|row| test.row(row)).collect();
     let (singly, ()) = seconds(|| {
         rows.iter().for_each(|row| {
             drop(black_box(gannet_learn::probabilities(&model.row_margins(row), model.outputs())))
@@ -80,7 +81,7 @@ fn main() -> Result<()> {
     std::fs::write(folder.join("gannet.out"), bytemuck::cast_slice(&probabilities))?;
     println!(
         "{}",
-        json!({ "fit": fit, "megabytes": megabytes, "predict": predict, "row": singly / rows.len() as f64, "model": model.describe() })
+        json!({ "fit": fit, "megabytes": megabytes, "first": first, "predict": predict, "row": singly / rows.len() as f64, "model": model.describe() })
     );
     Ok(())
 }

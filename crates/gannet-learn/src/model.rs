@@ -75,6 +75,18 @@ impl Model {
         }
     }
 
+    /// The policy, if it is a model that pays for features.
+    pub fn buyer(&self) -> Option<&Buyer> {
+        if let Self::Buyer(buyer) = self { Some(buyer) } else { None }
+    }
+
+    /// Like [`Self::margins`], with what each row cost if the model pays for features.
+    pub fn margins_and_costs(&self, features: &Matrix) -> (Vec<f32>, Option<Vec<f32>>) {
+        let Some(buyer) = self.buyer() else { return (self.margins(features), None) };
+        let shopping = buyer.shop_through(features, buyer.price());
+        (shopping.margins().to_vec(), Some((0..features.rows()).map(|row| shopping.cost(row)).collect()))
+    }
+
     /// The raw scores of one row, equal to those of [`Self::margins`].
     pub fn row_margins(&self, row: &[f32]) -> Vec<f32> {
         match self {

@@ -16,6 +16,7 @@
 mod address;
 mod client;
 mod dns;
+mod download;
 mod failure;
 mod html;
 mod limits;
@@ -28,6 +29,7 @@ mod whois;
 
 pub use address::AddressRules;
 pub use client::Client;
+pub use download::download;
 pub use failure::Error;
 pub use ipnet::IpNet;
 pub use registration::Record;

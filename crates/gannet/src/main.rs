@@ -1,6 +1,7 @@
 //! The `gannet` command.
 
 mod commands;
+mod hub;
 mod live;
 mod lookups;
 mod models;

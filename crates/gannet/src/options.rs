@@ -48,6 +48,9 @@ pub struct Columns {
     /// Columns to read as categories although they hold numbers
     #[arg(long, value_name = "COL", value_delimiter = ',')]
     categorical: Vec<String>,
+    /// The column or columns that hold a payload [default: the one named like it]
+    #[arg(long, value_name = "COL", value_delimiter = ',')]
+    payload: Vec<String>,
     #[command(flatten)]
     labels: Labels,
 }
@@ -58,9 +61,12 @@ pub struct Tuning {
     /// The family of default settings
     #[arg(long, value_name = "NAME", default_value = "best")]
     preset: PresetName,
-    /// Change a setting, such as trees=500
+    /// Change a setting, such as trees=500, or search a grid, as with 'k=1|3|5'
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub settings: Vec<String>,
+    /// For costly: a table of feature,cost,group [default: every feature costs 1]
+    #[arg(long, value_name = "FILE")]
+    pub costs: Option<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -71,6 +77,8 @@ enum SchemaName {
     Lexical,
     /// The table's own columns
     Table,
+    /// A payload's bytes: an image for vgg19, n-grams for other learners
+    Payload,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -88,13 +96,14 @@ impl From<Labels> for DataOptions {
 }
 
 impl From<Columns> for DataOptions {
-    fn from(Columns { schema, binary, weight, group, keep, categorical, labels }: Columns) -> Self {
+    fn from(Columns { schema, binary, weight, group, keep, categorical, payload, labels }: Columns) -> Self {
         let schema = schema.map(|name| match name {
             SchemaName::Url => Schema::Url,
             SchemaName::Lexical => Schema::Lexical,
             SchemaName::Table => Schema::Table,
+            SchemaName::Payload => Schema::Payload,
         });
-        Self { schema, binary, weight, group, keep, categorical, ..labels.into() }
+        Self { schema, binary, weight, group, keep, categorical, payload, ..labels.into() }
     }
 }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::roles::Roles;
-use super::{Classes, DataOptions, Schema, day_number};
+use super::{Classes, DataOptions, day_number};
 use crate::error::excerpt;
 use crate::{Error, Progress, Result};
 
@@ -82,6 +82,9 @@ pub(crate) struct Frame {
     pub groups: Option<Vec<u64>>,
     pub columns: Vec<Column>,
     pub urls: Texts,
+    pub payloads: Vec<Vec<u8>>,
+    /// The names of all the first file's columns.
+    pub names: Vec<String>,
     /// Zero where a row has no date.
     pub days: Vec<u32>,
     pub sources: Vec<u32>,
@@ -100,6 +103,10 @@ impl Frame {
 
     pub fn rows(&self) -> usize {
         self.lines.len()
+    }
+
+    pub fn rows_of_first_file(&self) -> usize {
+        self.files.get(1).map_or(self.rows(), |second| second.1)
     }
 
     pub fn line(&self, row: usize) -> u64 {
@@ -164,7 +171,10 @@ impl Frame {
                 xxh3_64(text(column).as_bytes())
             });
         }
-        if let Some(column) = url.filter(|_| *schema != Schema::Table) {
+        if let Some(columns) = &self.roles.payload {
+            self.payloads.push(columns.read(batch, row, |column| place[column])?);
+        }
+        if let Some(column) = url.filter(|_| schema.is_of_urls()) {
             self.urls.text.push_str(&text(column));
             self.urls.ends.push(self.urls.text.len());
             self.sources.push(self.source_names.code(&source.map(text).unwrap_or_default()));
@@ -181,7 +191,7 @@ impl Frame {
 
 impl Plan<'_> {
     pub fn is_urls(&self) -> bool {
-        self.roles.schema != Schema::Table
+        self.roles.schema.is_of_urls()
     }
 
     pub fn read(self, progress: &dyn Progress) -> Result<Frame> {
@@ -191,6 +201,7 @@ impl Plan<'_> {
             .into_iter()
             .flatten()
             .chain(features.clone())
+            .chain(self.roles.payload.iter().flat_map(|columns| columns.positions()))
             .collect();
         let mut frame = Frame {
             label_column: names[label].clone(),
@@ -204,6 +215,8 @@ impl Plan<'_> {
             labels: Vec::new(),
             weights: Vec::new(),
             urls: Texts::default(),
+            payloads: Vec::new(),
+            names: names.clone(),
             days: Vec::new(),
             sources: Vec::new(),
             source_names: Dictionary::default(),

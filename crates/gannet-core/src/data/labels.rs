@@ -32,6 +32,12 @@ impl Classes {
         }
     }
 
+    /// Classes with these names, each with whether it is a threat.
+    pub fn named(classes: impl Iterator<Item = (String, bool)>) -> Self {
+        let (names, is_threat) = classes.unzip();
+        Self { names, is_threat, labels: Vec::new() }
+    }
+
     pub fn threats(&self) -> impl Iterator<Item = &str> {
         self.names
             .iter()

@@ -20,6 +20,14 @@ pub enum Schema {
     Lexical,
     /// The table's own columns.
     Table,
+    /// The bytes of a payload: as an image for `vgg19`, as n-grams for other learners.
+    Payload,
+}
+
+impl Schema {
+    pub(crate) fn is_of_urls(self) -> bool {
+        matches!(self, Self::Url | Self::Lexical)
+    }
 }
 
 /// How to read labelled data.
@@ -43,6 +51,8 @@ pub struct DataOptions {
     pub group: Option<String>,
     /// What to make features from; chosen from the columns unless given.
     pub schema: Option<Schema>,
+    /// The columns that hold a payload, which are joined by blanks; found by name unless given.
+    pub payload: Vec<String>,
     /// The seed of all randomness.
     pub seed: u64,
 }

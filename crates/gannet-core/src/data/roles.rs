@@ -5,6 +5,7 @@ use gannet_url::Url;
 
 use super::label_words::is_known_label;
 use super::{DataOptions, Schema};
+use crate::table::PayloadColumns;
 
 /// In order of preference.
 const LABEL_NAMES: &[&str] = &[
@@ -28,6 +29,7 @@ const LABEL_NAMES: &[&str] = &[
     "attack",
     "type",
     "category",
+    "tag",
 ];
 const URL_NAMES: &[&str] =
     &["url", "urls", "uri", "link", "links", "origin", "website", "domain", "host", "hostname"];
@@ -96,6 +98,7 @@ pub(crate) struct Roles {
     pub url: Option<usize>,
     pub date: Option<usize>,
     pub source: Option<usize>,
+    pub payload: Option<PayloadColumns>,
     pub features: Vec<usize>,
     pub categorical: Vec<usize>,
     pub kept: Vec<usize>,
@@ -138,7 +141,8 @@ impl Roles {
         };
         let is_plainly_urls = url.is_some_and(|url| others.is_empty() || plain_name(name(url)) == "url");
         let holds_only_urls = is_plainly_urls && others.len() <= 2 && others.iter().all(is_note);
-        let schema = options.schema.unwrap_or(if holds_only_urls { Schema::Url } else { Schema::Table });
+        let asked = options.schema.or((!options.payload.is_empty()).then_some(Schema::Payload));
+        let schema = asked.unwrap_or(if holds_only_urls { Schema::Url } else { Schema::Table });
         let mut roles = Self {
             schema,
             label,
@@ -148,11 +152,16 @@ impl Roles {
             unused: Vec::new(),
             date: None,
             source: None,
+            payload: (schema == Schema::Payload)
+                .then(|| PayloadColumns::find(table, &options.payload))
+                .transpose()?,
             categorical: all(&options.categorical)?,
             kept: all(&options.keep)?,
             features,
         };
-        if schema != Schema::Table {
+        if roles.payload.is_some() {
+            roles.features.clear();
+        } else if schema.is_of_urls() {
             url.ok_or_else(|| table.error(format!("no column holds URLs; {}", table.describe_columns())))?;
             let named = |words| {
                 roles

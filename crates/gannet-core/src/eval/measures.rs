@@ -48,6 +48,9 @@ pub struct Evaluation {
     pub weighted_f1: f64,
     pub roc_auc: Option<f64>,
     pub pr_auc: Option<f64>,
+    /// For a model that buys features.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mean_cost: Option<f64>,
     pub log_loss: f64,
     pub brier: f64,
     /// At each fixed rate that the benign rows can show.
@@ -135,6 +138,8 @@ impl Outcomes {
             weighted_f1: weighted.f1,
             roc_auc: ranking.as_ref().map(Ranking::roc_auc),
             pr_auc: ranking.as_ref().map(Ranking::pr_auc),
+            mean_cost: (!self.costs.is_empty())
+                .then(|| self.costs.iter().copied().map(f64::from).sum::<f64>() / self.costs.len() as f64),
             log_loss: likelihoods().map(|p| -p.max(f64::EPSILON).ln()).sum::<f64>() / rows.len() as f64,
             brier: likelihoods().map(|p| (1.0 - p).powi(2)).sum::<f64>() / rows.len() as f64,
             recall_at_fpr: fixed_recalls(ranking.as_ref(), counts.negatives()),
@@ -210,7 +215,7 @@ impl Evaluation {
             ("fpr", self.fpr),
             ("fnr", self.fnr),
         ];
-        let ranked = [("roc_auc", self.roc_auc), ("pr_auc", self.pr_auc)]
+        let ranked = [("roc_auc", self.roc_auc), ("pr_auc", self.pr_auc), ("mean_cost", self.mean_cost)]
             .into_iter()
             .filter_map(|(name, value)| Some((name, value?)));
         always.into_iter().chain(ranked).map(|(name, value)| (name.to_owned(), value)).collect()

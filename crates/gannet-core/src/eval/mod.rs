@@ -78,6 +78,7 @@ impl Detector {
                     is_flagged: row.verdict == Verdict::Malicious,
                     score,
                 };
+                outcomes.costs.extend(row.cost);
                 let name = || row.url.map_or_else(|| format!("line {}", batch.line(index)), String::from);
                 outcomes.push(outcome, by.map(|column| batch.text(index, column)).as_deref(), name);
             }

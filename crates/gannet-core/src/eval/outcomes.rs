@@ -19,6 +19,8 @@ pub(crate) struct Outcome {
 pub(crate) struct Outcomes {
     pub classes: Vec<String>,
     pub invalid: u64,
+    /// What each row cost, for a model that buys features.
+    pub costs: Vec<f32>,
     pub(super) rows: Vec<Outcome>,
     /// Each row's slice, if rows are sliced.
     pub(super) slices: Vec<u32>,

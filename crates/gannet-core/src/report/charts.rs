@@ -33,6 +33,19 @@ impl Axis {
         Self { title, ticks, place: Box::new(move |value| (value - low) / (1.0 - low)) }
     }
 
+    /// Five round steps that take in all `values`.
+    pub fn spanning(title: &'static str, values: impl Iterator<Item = f64>) -> Self {
+        let (low, high) =
+            values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+        let power = ((high - low).max(1e-3) / 5.0).log10().floor();
+        let steps = [1.0, 2.0, 3.0, 5.0, 10.0, 20.0].map(|step| step * 10f64.powf(power));
+        let step =
+            steps.into_iter().find(|step| ((low / step).floor() + 5.0) * step >= high).unwrap_or(steps[5]);
+        let (low, decimals) = ((low / step).floor() * step, (-power).max(0.0) as usize);
+        let ticks = (0..=5).map(|tick| format!("{:.decimals$}", low + step * f64::from(tick))).collect();
+        Self { title, ticks, place: Box::new(move |value| (value - low) / (5.0 * step)) }
+    }
+
     /// Rates from one in ten thousand to one.
     pub fn logarithmic(title: &'static str) -> Self {
         Self {
@@ -76,6 +89,8 @@ pub(super) fn lines(x: &Axis, y: &Axis, series: &[Series]) -> Markup {
             .map(|&(across, up)| (at(x, across, LEFT, RIGHT), at(y, up, BOTTOM, TOP)))
             .collect();
         points.dedup();
+        // A line of no length still shows as a dot.
+        points.extend(points.first().copied().filter(|_| points.len() == 1));
         points.iter().map(|(across, up)| format!("{across},{up} ")).collect::<String>()
     };
     html! {
@@ -91,7 +106,7 @@ pub(super) fn lines(x: &Axis, y: &Axis, series: &[Series]) -> Markup {
             text x=((LEFT + RIGHT) / 2.0) y=(BOTTOM + 40.0) text-anchor="middle" { (x.title) }
             text transform={ "translate(12 " ((TOP + BOTTOM) / 2.0) ") rotate(-90)" } text-anchor="middle" { (y.title) }
             @for line in series {
-                polyline points=(path(line)) stroke=(colour(names.iter().position(|&name| name == line.name).unwrap_or(0))) opacity="0.85" {}
+                polyline points=(path(line)) stroke=(colour(names.iter().position(|&name| name == line.name).unwrap_or(0))) opacity="0.85" stroke-linecap="round" style=[(line.points.len() == 1).then_some("stroke-width:9")] {}
             }
         }
         @if names.len() > 1 {

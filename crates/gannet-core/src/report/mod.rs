@@ -1,6 +1,7 @@
 //! Reports: each one HTML page that loads nothing, runs no script and links nowhere.
 
 mod charts;
+mod costs;
 mod evaluation;
 mod studies;
 

@@ -20,6 +20,7 @@ impl Comparison {
             .collect();
         let sections = html! {
             (wide_card("Results", table(&self.cells())))
+            (super::costs::tradeoffs(&self.tradeoffs))
             (curves(&named))
             @if let Some(best) = self.results.iter().find(|contender| contender.is_best) {
                 (details(&best.evaluation, &best.importance, &format!(": {}", best.name())))

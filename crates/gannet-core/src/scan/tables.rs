@@ -3,10 +3,11 @@
 use gannet_io::Batch;
 use gannet_learn::{Explainer, Matrix};
 
-use super::{Detail, Reason, Row, Verdict};
+use super::{Detail, Purchase, Reason, Row, Verdict};
 use crate::decision::{Calibration, Thresholds};
 use crate::error::excerpt;
-use crate::table::{Binding, Feature, TableModel};
+use crate::table::payload::describe_bucket;
+use crate::table::{Binding, Feature, Reading, TableModel, View};
 
 pub(super) struct TableJudge<'d> {
     pub model: &'d TableModel,
@@ -33,13 +34,13 @@ impl<'d> TableJudge<'d> {
     }
 
     pub fn judge_batch(&self, batch: &Batch, binding: &Binding) -> Vec<Row<'d>> {
-        let (features, faults) = binding.read(batch);
+        let Reading { features, faults, payloads } = binding.read(batch);
         let mut rows: Vec<Row> = faults
             .into_iter()
             .enumerate()
             .map(|(row, error)| Row { line: Some(batch.line(row)), error, ..Row::default() })
             .collect();
-        self.judge(&features, rows.iter_mut());
+        self.judge_with(&features, &payloads, rows.iter_mut());
         rows
     }
 
@@ -48,8 +49,23 @@ impl<'d> TableJudge<'d> {
     where
         'd: 't,
     {
+        self.judge_with(features, &[], rows);
+    }
+
+    fn judge_with<'r, 't: 'r>(
+        &self,
+        features: &Matrix,
+        payloads: &[Vec<u8>],
+        rows: impl Iterator<Item = &'r mut Row<'t>>,
+    ) where
+        'd: 't,
+    {
         let TableModel { schema, learner, .. } = self.model;
-        let (margins, outputs) = (learner.margins(features), learner.outputs());
+        let shopping =
+            learner.buyer().map(|buyer| (buyer.groups(), buyer.shop_through(features, buyer.price())));
+        let margins =
+            shopping.as_ref().map_or_else(|| learner.margins(features), |(_, own)| own.margins().to_vec());
+        let outputs = learner.outputs();
         let (mut explained, mut questions) = (Vec::new(), Vec::new());
         for (index, (margins, row)) in
             margins.chunks(outputs).zip(rows).enumerate().filter(|(_, (_, row))| row.error.is_none())
@@ -59,17 +75,34 @@ impl<'d> TableJudge<'d> {
                 (Some(judged.margin), Some(judged.score), Verdict::of(judged.is_flagged));
             (row.class, row.class_index) =
                 ((outputs > 1).then(|| schema.classes.names[judged.class].as_str()), judged.class as u32);
+            if let Some((groups, shopping)) = &shopping {
+                let purchase = |group: usize| Purchase {
+                    group: &groups[group].name,
+                    cost: groups[group].cost,
+                    found: None,
+                };
+                (row.bought, row.cost) =
+                    (Some(shopping.bought(index).map(purchase).collect()), Some(shopping.cost(index)));
+            }
             if self.detail.covers(judged.is_flagged) {
                 let output = judged.class.min(outputs - 1);
                 row.raw_score = Some(margins[output]);
-                explained.push(row);
-                questions.push((features.row(index), output));
+                if schema.payload == Some(View::Image) {
+                    let describe = |_| format!("the image of its {} bytes", payloads[index].len());
+                    row.reasons = Reason::list(0.0, &[margins[output]], self.detail, None, describe);
+                } else {
+                    explained.push((row, payloads.get(index)));
+                    questions.push((features.row(index), output));
+                }
             }
         }
-        for ((row, (values, _)), parts) in
+        for (((row, payload), (values, _)), parts) in
             explained.into_iter().zip(&questions).zip(self.explainer.explain(&questions))
         {
-            let describe = |feature: usize| describe(&schema.features[feature], values[feature]);
+            let describe = |feature: usize| match payload {
+                Some(payload) => describe_bucket(payload, feature),
+                None => describe(&schema.features[feature], values[feature]),
+            };
             row.reasons = Reason::list(parts.baseline, &parts.features, self.detail, None, describe);
         }
     }

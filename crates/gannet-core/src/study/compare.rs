@@ -8,7 +8,7 @@ use gannet_learn::sampling::{Sampler, thinned};
 use gannet_learn::{Explainer, Learner, Preset, Settings};
 use serde::Serialize;
 
-use super::Study;
+use super::{Study, Tradeoff, tradeoffs};
 use crate::{DataOptions, Error, Evaluation, Progress, Result};
 
 /// What to compare. Every learner meets every sampler at every ratio.
@@ -32,6 +32,8 @@ pub struct CompareOptions {
     pub test_share: f64,
     /// The measure that ranks and is tested; G-mean, or macro F1 with more than two classes.
     pub measure: Option<String>,
+    /// For `costly`: a table of `feature,cost,group`. Without it, every feature costs 1.
+    pub costs: Option<String>,
 }
 
 /// The result of a comparison.
@@ -47,6 +49,9 @@ pub struct Comparison {
     pub measure: String,
     /// One for each ratio, sampler and learner.
     pub results: Vec<Contender>,
+    /// Accuracy against cost on the first split, for `costly` and its rivals.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tradeoffs: Vec<Tradeoff>,
 }
 
 /// One learner with one sampler at one ratio.
@@ -146,13 +151,26 @@ pub fn compare(files: &[String], options: &CompareOptions, progress: &dyn Progre
         ));
     }
     let settings = Settings::parse(&options.settings)?;
-    let learners = options
+    let mut learners = options
         .learners
         .iter()
         .map(|name| Learner::new(name, options.preset, &settings))
         .collect::<gannet_learn::Result<Vec<_>>>()?;
     settings.finish()?;
     let study = Study::load(files, &options.data, progress)?;
+    let (mut groups, mut tradeoffs) = (Vec::new(), Vec::new());
+    if let Some(learner) = learners.iter_mut().find(|learner| learner.name() == "costly") {
+        groups = crate::table::priced(
+            &study.schema,
+            options.costs.as_deref(),
+            gannet_io::Table::open(&files[0])?.columns(),
+        )?;
+        *learner = learner.clone().with_costs(groups.clone())?;
+    } else if options.costs.is_some() {
+        return Err(Error::Refused(
+            "only `costly` pays for features, and it is not among the learners".into(),
+        ));
+    }
     let measure =
         options.measure.clone().unwrap_or(if study.data.classes == 2 { "g_mean" } else { "macro_f1" }.into());
     let samplers = if options.samplers.is_empty() { &[Sampler::NONE][..] } else { &options.samplers };
@@ -194,9 +212,20 @@ pub fn compare(files: &[String], options: &CompareOptions, progress: &dyn Progre
                     ("train_seconds".into(), trial.train_seconds),
                     ("score_seconds".into(), trial.score_seconds),
                 ]);
+                if repeat == 0 && tradeoffs.is_empty() {
+                    let rival = |policy: &str| {
+                        Ok(tradeoffs::learner(policy, options.preset, &options.settings, &groups)?
+                            .fit(&train, seed)?)
+                    };
+                    tradeoffs = Tradeoff::with_rivals(&trial.model, rival, &test, progress)?;
+                }
                 if repeat == 0 {
-                    let importance =
-                        Explainer::new(&trial.model, &study.schema.typical).importance(&train.sample(32));
+                    let importance = match study.schema.payload {
+                        Some(_) => Vec::new(),
+                        None => {
+                            Explainer::new(&trial.model, &study.schema.typical).importance(&train.sample(32))
+                        }
+                    };
                     results.push(Contender {
                         learner: learner.name().into(),
                         resample: sampler.name(),
@@ -231,6 +260,7 @@ pub fn compare(files: &[String], options: &CompareOptions, progress: &dyn Progre
         test_share: options.test_share,
         measure,
         results,
+        tradeoffs,
     })
 }
 
@@ -242,7 +272,7 @@ fn summarise(rivals: &mut [Contender], measure: &str, test_share: f64) {
             rival.intervals.extend(margin.map(|margin| (name.clone(), [mean - margin, mean + margin])));
         }
     }
-    let sign = if matches!(measure, "fpr" | "fnr") { -1.0 } else { 1.0 };
+    let sign = if matches!(measure, "fpr" | "fnr" | "mean_cost") { -1.0 } else { 1.0 };
     let best = gannet_learn::metrics::argmax(
         &rivals.iter().map(|rival| sign * rival.means[measure]).collect::<Vec<_>>(),
     );

@@ -1,7 +1,9 @@
 //! Experiments: learners side by side, and the papers' tables.
 
 mod compare;
+mod intrusion;
 mod phishing_ddqn;
+mod tradeoffs;
 mod url_ensembles;
 
 use std::time::Instant;
@@ -9,7 +11,11 @@ use std::time::Instant;
 use gannet_learn::{Dataset, Learner, Model, holdout};
 
 pub use compare::{CompareOptions, Comparison, Contender, compare};
+pub use intrusion::{
+    IntrusionOptions, IntrusionRow, IntrusionStudy, IntrusionTask, reproduce_intrusion_costly,
+};
 pub use phishing_ddqn::{DdqnOptions, DdqnRun, DdqnStudy, reproduce_phishing_ddqn};
+pub use tradeoffs::{Point, Tradeoff};
 pub use url_ensembles::{EnsembleRow, EnsembleStudy, reproduce_url_ensembles};
 
 use crate::data::Frame;
@@ -64,11 +70,12 @@ impl Study {
         let start = Instant::now();
         let model = learner.fit(train, seed)?;
         let fitted = Instant::now();
-        let margins = model.margins(&test.features);
+        let (margins, costs) = model.margins_and_costs(&test.features);
         let (train_seconds, score_seconds) = ((fitted - start).as_secs_f64(), fitted.elapsed().as_secs_f64());
-        let outcomes = self
+        let mut outcomes = self
             .schema
             .outcomes(test, &margins, &Calibration::default(), |row| format!("row {}", test_rows[row] + 1))?;
+        outcomes.costs = costs.unwrap_or_default();
         let evaluation = outcomes
             .evaluate(None, None)
             .ok_or(Error::Refused("there are too few rows to test on any".into()))?;
@@ -79,8 +86,11 @@ impl Study {
 /// The first of `names` that is in `folder`, or `folder` itself if it is a file.
 fn find_data(folder: &str, names: &[&str], wanted: &str) -> Result<String> {
     let folder = std::path::Path::new(folder);
-    let mut candidates = [folder.to_owned()].into_iter().chain(names.iter().map(|name| folder.join(name)));
-    let found = candidates.find(|path| path.is_file()).map(|path| path.display().to_string());
+    let candidates = [folder.to_owned()].into_iter().chain(names.iter().map(|name| folder.join(name)));
+    let found = candidates
+        .filter(|path| !path.is_dir())
+        .map(|path| path.display().to_string())
+        .find(|path| gannet_io::Source::exists(path));
     found.ok_or_else(|| {
         Error::in_file(
             folder.display(),

@@ -4,14 +4,25 @@ use foldhash::HashMap;
 use gannet_io::{Batch, Table, Value};
 use gannet_learn::Matrix;
 
-use super::TableSchema;
 use super::typing::number_category;
+use super::{PayloadColumns, TableSchema, View};
 use crate::Result;
 use crate::error::excerpt;
 
-pub(crate) struct Binding(Vec<Bound>);
+pub(crate) enum Binding {
+    Columns(Vec<Bound>),
+    Payload(PayloadColumns, View, Vec<String>),
+}
 
-struct Bound {
+/// A batch as a model sees it.
+pub(crate) struct Reading {
+    pub features: Matrix,
+    /// For each row, what is wrong with it, if anything.
+    pub faults: Vec<Option<String>>,
+    pub payloads: Vec<Vec<u8>>,
+}
+
+pub(crate) struct Bound {
     name: String,
     position: usize,
     codes: Option<HashMap<String, f32>>,
@@ -19,6 +30,13 @@ struct Bound {
 
 impl Binding {
     pub fn new(schema: &TableSchema, table: &Table) -> Result<Self> {
+        if let Some(view) = schema.payload {
+            return Ok(Self::Payload(
+                PayloadColumns::find(table, &schema.names())?,
+                view,
+                table.columns().to_vec(),
+            ));
+        }
         let positions: Vec<Option<usize>> =
             schema.features.iter().map(|feature| table.position(&feature.name)).collect();
         let missing: Vec<String> = schema
@@ -46,13 +64,25 @@ impl Binding {
                 }),
                 position,
             });
-        Ok(Self(bound.collect()))
+        Ok(Self::Columns(bound.collect()))
     }
 
-    /// The features of a batch, and for each row what is wrong with it, if anything.
-    pub fn read(&self, batch: &Batch) -> (Matrix, Vec<Option<String>>) {
+    pub fn read(&self, batch: &Batch) -> Reading {
         let mut faults = vec![None; batch.rows()];
         batch.faults().iter().for_each(|(row, fault)| faults[*row] = Some(fault.clone()));
+        let bound = match self {
+            Self::Columns(bound) => bound,
+            Self::Payload(columns, view, names) => {
+                let payload = |(row, fault): (usize, &mut Option<String>)| {
+                    columns.read(batch, row, |column| column).unwrap_or_else(|(column, cause)| {
+                        fault.get_or_insert(format!("column `{}` {cause}", names[column]));
+                        Vec::new()
+                    })
+                };
+                let payloads: Vec<Vec<u8>> = faults.iter_mut().enumerate().map(payload).collect();
+                return Reading { features: view.matrix(&payloads), faults, payloads };
+            }
+        };
         let mut column = |Bound { name, position, codes }: &Bound| {
             let value =
                 |(row, fault): (usize, &mut Option<String>)| match (batch.value(row, *position), codes) {
@@ -73,6 +103,10 @@ impl Binding {
                 };
             faults.iter_mut().enumerate().map(value).map(|value| value.unwrap_or(f32::NAN)).collect()
         };
-        (Matrix::from_columns(self.0.iter().map(&mut column).collect()), faults)
+        Reading {
+            features: Matrix::from_columns(bound.iter().map(&mut column).collect()),
+            faults,
+            payloads: Vec::new(),
+        }
     }
 }

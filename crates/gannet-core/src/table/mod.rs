@@ -1,17 +1,26 @@
 //! Models of a table's own columns.
 
 mod binding;
+pub(crate) mod costs;
+mod images;
+pub(crate) mod payload;
+mod prepare;
 mod screen;
 mod train;
 pub(crate) mod typing;
+
+mod weights;
 
 use gannet_learn::metrics::argmax;
 use gannet_learn::{Model, probabilities};
 use gannet_url::Vrbancic;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use binding::Binding;
-pub(crate) use train::{prepare, train};
+pub(crate) use binding::{Binding, Reading};
+pub use images::{ImageRow, payload_images};
+pub(crate) use payload::{PayloadColumns, View};
+pub(crate) use prepare::{prepare, prepare_payloads};
+pub(crate) use train::{priced, train, with_weights};
 
 use crate::data::Classes;
 use crate::decision::{Calibration, Thresholds};
@@ -31,6 +40,9 @@ pub(crate) struct TableSchema {
     pub typical: Vec<f32>,
     pub label_column: String,
     pub classes: Classes,
+    /// Set where the features are columns of a payload. It is stored as a section of its own.
+    #[serde(skip)]
+    pub payload: Option<View>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -62,6 +74,10 @@ pub(crate) struct Judgement {
 }
 
 impl TableSchema {
+    pub fn names(&self) -> Vec<String> {
+        self.features.iter().map(|feature| feature.name.clone()).collect()
+    }
+
     /// Each feature's place among the Vrbančič lexical columns, if all of them are such.
     pub fn vrbancic_places(&self) -> Option<Vec<usize>> {
         let names = Vrbancic::names();
@@ -84,10 +100,11 @@ impl TableModel {
     }
 
     pub fn read(file: &Reader) -> Result<Self, Fault> {
-        let (schema, learner): (TableSchema, Model) = (file.get()?, file.get()?);
-        learner.validate(schema.features.len())?;
-        let fits =
-            schema.typical.len() == schema.features.len() && schema.classes.names.len() == learner.classes();
+        let (schema, learner): (_, Model) =
+            (TableSchema { payload: file.optional()?, ..file.get()? }, file.get()?);
+        let width = schema.payload.map_or(schema.features.len(), View::width);
+        learner.validate(width)?;
+        let fits = schema.typical.len() == width && schema.classes.names.len() == learner.classes();
         if !fits || schema.features.is_empty() || !schema.classes.is_sound() {
             return Err("its columns and classes do not fit its learner".into());
         }
@@ -97,6 +114,7 @@ impl TableModel {
     pub fn write(&self, file: &mut Writer) {
         file.add(&self.schema);
         file.add(&self.learner);
+        self.schema.payload.iter().for_each(|view| file.add(view));
         self.url_lists.iter().for_each(|lists| file.add(lists));
     }
 }

@@ -19,7 +19,19 @@ const IDENTIFIERS: &[&str] = &[
     "__index_level_0__",
     "flow_id",
 ];
-const TIMES: &[&str] = &["timestamp", "ts", "date", "datetime", "stime", "ltime"];
+const TIMES: &[&str] = &[
+    "timestamp",
+    "ts",
+    "date",
+    "datetime",
+    "stime",
+    "ltime",
+    "starthour",
+    "startminute",
+    "stophour",
+    "stopminute",
+];
+const ADDRESSES: &[&str] = &["sourcenumber", "destinationnumber"];
 /// Columns of public data sets that are worked out from the label.
 const KNOWN_LEAKS: &[&str] = &["attack_cat", "attack_category", "attack_type", "attempted_category"];
 /// Fewer rows than this show no pattern reliably.
@@ -40,7 +52,9 @@ pub(super) fn unfit(column: &Column, is_kdd: bool) -> Option<&'static str> {
         "it is worked out from the label"
     } else if TIMES.contains(&name.as_str()) || mostly(is_time) {
         "it tells when a row was collected"
-    } else if mostly(|text| text.parse::<std::net::IpAddr>().is_ok()) {
+    } else if name.contains("payloadas") {
+        "it holds payloads, which --schema payload learns from"
+    } else if ADDRESSES.contains(&name.as_str()) || mostly(|text| text.parse::<std::net::IpAddr>().is_ok()) {
         "it holds addresses, which belong to one network"
     } else if texts.len() >= FEWEST_ROWS && texts.len() * 2 > rows {
         "nearly every row has its own text"

@@ -1,99 +1,55 @@
-//! From a frame to a data set, and from there to a table model.
+//! Fitting and calibrating a table model.
+
+use std::mem::take;
 
 use gannet_learn::calibration::{Platt, Quantiles};
-use gannet_learn::{Dataset, Explainer, Learner, Matrix, holdout};
-use rayon::prelude::*;
+use gannet_learn::costly::Group;
+use gannet_learn::{Dataset, Explainer, Learner, Matrix, Search, holdout};
 
-use super::{Feature, TableModel, TableSchema, screen, typing};
-use crate::data::{Column, Frame};
+use super::{TableModel, TableSchema, View, costs, prepare, prepare_payloads, weights};
+use crate::data::Frame;
 use crate::decision::Calibration;
 use crate::detector::Kind;
 use crate::eval::{Outcome, Outcomes};
 use crate::{Detector, Error, Progress, Result, TrainOptions, Trained};
 
 const DEFAULT_HOLDOUT: f64 = 0.2;
-/// A column that alone reaches this balanced accuracy is pointed out.
-const NEARLY_SOLVES: f64 = 0.95;
 
-enum Screened {
-    Dropped(String, &'static str),
-    Kept(Feature, Vec<f32>, f64),
+/// The groups of a cost `file`, or else every feature at a cost of 1. `columns` are all that the data has.
+pub(crate) fn priced(schema: &TableSchema, file: Option<&str>, columns: &[String]) -> Result<Vec<Group>> {
+    if schema.payload.is_some() {
+        return Err(Error::Refused("`costly` buys a table's columns, and a payload has none".into()));
+    }
+    file.map_or_else(
+        || Ok(costs::singly(&schema.names(), |_| 1.0)),
+        |file| costs::read(file, &schema.names(), columns),
+    )
 }
 
-/// Takes the frame's columns, dropping and reporting those that would flatter a model.
-pub(crate) fn prepare(frame: &mut Frame, progress: &dyn Progress) -> Result<(TableSchema, Dataset)> {
-    progress.stage("checking the columns");
-    let columns = std::mem::take(&mut frame.columns);
-    let has_urls = columns
-        .iter()
-        .any(|column| Some(column.position) == frame.roles.url && column.name.eq_ignore_ascii_case("url"));
-    let is_kdd = columns.iter().any(|column| column.name == "dst_host_srv_count");
-    let is_threat: Vec<bool> =
-        frame.labels.iter().map(|&label| frame.classes.is_threat[label as usize]).collect();
-    let url_columns = gannet_url::Vrbancic::names();
-    let screen = |column: Column| -> Result<Screened> {
-        let is_kept = frame.roles.kept.contains(&column.position);
-        if let Some(cause) = screen::unfit(&column, is_kdd).filter(|_| !is_kept) {
-            return Ok(Screened::Dropped(column.name, cause));
-        }
-        let (feature, values) = typing::settle(column, frame)?;
-        // What is worked out from a URL cannot be the label, however well it predicts it.
-        if !is_kept
-            && !url_columns.contains(&feature.name)
-            && screen::copies_label(&feature, &values, &is_threat)
-        {
-            return Ok(Screened::Dropped(feature.name, "it gives the label away"));
-        }
-        let accuracy = screen::accuracy_alone(&feature, &values, &is_threat);
-        Ok(Screened::Kept(feature, values, accuracy))
-    };
+pub(crate) fn with_weights(learner: Learner, file: Option<&str>) -> Result<Learner> {
+    let Some(file) = file else { return Ok(learner) };
+    Ok(learner.with_base(weights::read(file)?)?)
+}
 
-    let (mut features, mut values, mut best_alone) = (Vec::new(), Vec::new(), (0.0, 0));
-    for screened in columns.into_par_iter().map(screen).collect::<Vec<_>>() {
-        match screened? {
-            Screened::Dropped(name, cause) => {
-                progress.note(&format!("dropped the column `{name}`: {cause} (--keep overrides this)"))
-            }
-            Screened::Kept(feature, column, accuracy) => {
-                if accuracy > best_alone.0 {
-                    best_alone = (accuracy, features.len());
-                }
-                features.push(feature);
-                values.push(column);
-            }
-        }
+/// Takes out the columns that are not to be had, so that scoring does not ask for them.
+fn drop_unobtainable(groups: &mut Vec<Group>, schema: &mut TableSchema, data: &mut Dataset) {
+    let gone: Vec<u32> =
+        groups.extract_if(.., |group| group.cost.is_infinite()).flat_map(|group| group.columns).collect();
+    fn without<T>(items: Vec<T>, gone: &[u32]) -> Vec<T> {
+        items
+            .into_iter()
+            .zip(0..)
+            .filter(|(_, column)| !gone.contains(column))
+            .map(|(item, _)| item)
+            .collect()
     }
-    if features.is_empty() {
-        return Err(Error::Refused("no feature columns are left to learn from".into()));
+    for column in groups.iter_mut().flat_map(|group| &mut group.columns) {
+        *column -= gone.iter().filter(|&gone| gone < column).count() as u32;
     }
-    if best_alone.0 >= NEARLY_SOLVES {
-        let (name, accuracy) = (&features[best_alone.1].name, best_alone.0 * 100.0);
-        progress.note(&format!("the column `{name}` alone nearly solves the task ({accuracy:.1}% balanced accuracy); check that it is no leak"));
-    }
-    let threats = is_threat.iter().filter(|&&is_threat| is_threat).count();
-    progress.note(&format!(
-        "using a table's columns: {} rows, {threats} of them threats, {} features, {} classes in `{}`{}",
-        frame.rows(),
-        features.len(),
-        frame.classes.names.len(),
-        frame.label_column,
-        if has_urls { " (--schema url learns from its raw URLs instead)" } else { "" },
-    ));
-    let data = Dataset {
-        features: Matrix::from_columns(values),
-        categorical: features.iter().map(|feature| feature.categories.is_some()).collect(),
-        labels: std::mem::take(&mut frame.labels),
-        classes: frame.classes.names.len(),
-        weights: std::mem::take(&mut frame.weights),
-        groups: frame.groups.take(),
-    };
-    let schema = TableSchema {
-        features,
-        typical: data.typical_row(),
-        label_column: frame.label_column.clone(),
-        classes: frame.classes.clone(),
-    };
-    Ok((schema, data))
+    (schema.features, schema.typical) =
+        (without(take(&mut schema.features), &gone), without(take(&mut schema.typical), &gone));
+    data.categorical = without(take(&mut data.categorical), &gone);
+    data.features = Matrix::from_columns(without(take(&mut data.features).into_columns(), &gone));
 }
 
 pub(crate) fn train(
@@ -102,7 +58,25 @@ pub(crate) fn train(
     options: &TrainOptions,
     progress: &dyn Progress,
 ) -> Result<Trained> {
-    let (schema, mut data) = prepare(&mut frame, progress)?;
+    let mut learner = with_weights(learner.clone(), options.weights.as_deref())?;
+    let (mut schema, mut data) = if frame.roles.payload.is_some() && learner.name() == "vgg19" {
+        if options.resample.is_some_and(|sampler| sampler.name() != "none") {
+            return Err(Error::Refused(
+                "samplers do not take payload images; set class_weights instead".into(),
+            ));
+        }
+        learner = learner.on_bytes()?;
+        prepare_payloads(&mut frame, View::Image, progress)?
+    } else {
+        prepare(&mut frame, progress)?
+    };
+    if options.costs.is_some() || learner.name() == "costly" {
+        let unused: Vec<String> =
+            frame.names.iter().filter(|&name| *name != frame.label_column).cloned().collect();
+        let mut groups = priced(&schema, options.costs.as_deref(), &unused)?;
+        drop_unobtainable(&mut groups, &mut schema, &mut data);
+        learner = learner.with_costs(groups)?;
+    }
     let share = options.holdout.unwrap_or(DEFAULT_HOLDOUT);
     let mut held = None;
     if share > 0.0 {
@@ -112,12 +86,19 @@ pub(crate) fn train(
     }
     let (data, platt) = options.resampled(data, &schema.classes, progress)?;
     progress.stage(&format!("fitting {}", learner.name()));
+    let search = learner.search(&data, options.data.seed)?;
+    if let Some(Search { trials, chosen, .. }) = &search {
+        trials.iter().for_each(|(settings, measure)| progress.note(&format!("{measure:.4} with {settings}")));
+        progress.note(&format!("the search chose {chosen}"));
+    }
+    let learner = search.as_ref().map_or(&learner, |search| &search.best);
     let model = TableModel::new(schema, learner.fit(&data, options.data.seed)?);
 
     let (mut calibration, mut held_back) = (Calibration { platt, ..Calibration::default() }, None);
     if let Some((held, rows)) = held {
         progress.stage("calibrating");
-        let (classes, margins) = (&model.schema.classes, model.learner.margins(&held.features));
+        let (classes, (margins, costs)) =
+            (&model.schema.classes, model.learner.margins_and_costs(&held.features));
         let is_threat: Vec<bool> =
             held.labels.iter().map(|&label| classes.is_threat[label as usize]).collect();
         let threat_margins: Vec<f32> =
@@ -131,16 +112,18 @@ pub(crate) fn train(
             benign_hosts: None,
             fpr: options.fpr,
         };
-        let outcomes = model.schema.outcomes(&held, &margins, &calibration, |row| {
+        let mut outcomes = model.schema.outcomes(&held, &margins, &calibration, |row| {
             format!("line {}", frame.line(rows[row] as usize))
         })?;
+        outcomes.costs = costs.unwrap_or_default();
         held_back = outcomes.evaluate(calibration.fpr, None);
     }
-    let importance = Explainer::new(&model.learner, &model.schema.typical).importance(&data.sample(200));
-    let provenance = options.provenance(
-        frame.rows(),
-        model.schema.features.iter().map(|feature| feature.name.clone()).zip(importance),
-    );
+    let importance = match model.schema.payload {
+        Some(_) => vec![1.0 / model.schema.features.len() as f32; model.schema.features.len()],
+        None => Explainer::new(&model.learner, &model.schema.typical).importance(&data.sample(200)),
+    };
+    let mut provenance = options.provenance(frame.rows(), model.schema.names().into_iter().zip(importance));
+    provenance.settings.extend(search.iter().flat_map(|search| search.chosen.split(' ').map(String::from)));
     Ok(Trained { detector: Detector::new(Kind::Table(Box::new(model)), calibration, provenance), held_back })
 }
 

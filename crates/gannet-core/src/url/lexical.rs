@@ -24,6 +24,7 @@ pub(crate) fn lexical_table(
             typical: data.typical_row(),
             label_column: frame.label_column.clone(),
             classes: frame.classes.clone(),
+            payload: None,
         },
         data,
     ))

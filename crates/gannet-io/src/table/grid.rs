@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use csv::StringRecord;
 
+use super::iscx::Derived;
 use super::number::Notation;
 use super::{Batch, Opened, Value};
 use crate::error::Fault;
@@ -11,7 +12,8 @@ use crate::error::Fault;
 /// Rows that the layout is judged from.
 const SAMPLE_ROWS: usize = 2000;
 const SAMPLE_BYTES: usize = 1 << 22;
-const KDD_COLUMNS: &str = include_str!("../../data/kdd-columns.txt");
+/// The 41 columns of KDD Cup 1999, one a line.
+pub const KDD_COLUMNS: &str = include_str!("../../data/kdd-columns.txt");
 
 /// Reads the next row into the record and returns its line, or `None` at the end.
 pub(super) trait Rows:
@@ -99,16 +101,19 @@ pub(super) fn open(mut next: impl Rows) -> Result<Opened, Fault> {
 }
 
 /// Opens rows whose columns are known.
-pub(super) fn with_columns(columns: Vec<String>, notation: Notation, mut next: impl Rows) -> Opened {
+pub(super) fn with_columns(mut columns: Vec<String>, notation: Notation, mut next: impl Rows) -> Opened {
     let (width, mut record) = (columns.len(), StringRecord::new());
+    let derived = Derived::extend(&mut columns);
+    let all = columns.len();
     let read = move || {
-        let mut batch = Batch::by_row(width, notation);
+        let mut batch = Batch::by_row(all, notation);
         while !batch.is_full()
             && let Some(line) = next(&mut record)?
         {
             let is_ragged =
                 record.len() < width || (width..record.len()).any(|extra| !record[extra].trim().is_empty());
             if !is_blank(&record) {
+                derived.iter().filter(|_| !is_ragged).for_each(|derived| derived.append(&mut record, width));
                 batch.push(
                     line,
                     &record,

@@ -4,12 +4,14 @@ mod arff;
 mod batch;
 mod delimited;
 mod grid;
+mod iscx;
 mod json;
 mod number;
 mod parquet;
 mod workbook;
 
 pub use batch::{Batch, Value};
+pub use grid::KDD_COLUMNS;
 
 use crate::error::Fault;
 use crate::source::Content;
@@ -57,6 +59,7 @@ impl Table {
                 Content::Parquet(file) => parquet::open(file)?,
                 Content::Workbook(file, sheet) => workbook::open(file, sheet.as_deref())?,
                 Content::Text(text) if arff::starts(text.buffer()) => arff::open(text)?,
+                Content::Text(text) if iscx::starts(text.buffer()) => iscx::open(text),
                 Content::Text(text) if json::starts(text.buffer()) => json::open(text)?,
                 Content::Text(text) => delimited::open(text)?,
             };

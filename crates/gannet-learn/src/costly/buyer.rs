@@ -67,6 +67,28 @@ impl Buyer {
         }
     }
 
+    /// The value of the `policy` setting that gives its kind.
+    pub fn policy(&self) -> &'static str {
+        match &self.policy {
+            Policy::Agent(agent) if agent.layout.is_over_trees => "trees",
+            Policy::Agent(_) => "network",
+            Policy::Cascade(stages) if stages.len() == 1 => "subset",
+            Policy::Cascade(_) => "cascade",
+        }
+    }
+
+    /// Each stage of a cascade as a fixed subset.
+    pub fn subsets(&self) -> Vec<Self> {
+        let Policy::Cascade(stages) = &self.policy else { return Vec::new() };
+        let subset = |last: usize| {
+            let groups = stages[..=last].iter().flat_map(|stage| stage.groups.clone()).collect();
+            let policy = Policy::Cascade(vec![Stage { groups, ..stages[last].clone() }]);
+            let (market, stakes) = (self.market.clone(), self.stakes.clone());
+            Self { market, stakes, policy, price: self.price, demand: Vec::new(), history: Vec::new() }
+        };
+        (0..stages.len()).map(subset).collect()
+    }
+
     /// The course of its training.
     pub fn history(&self) -> &[Check] {
         &self.history

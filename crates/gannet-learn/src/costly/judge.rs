@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 use super::market::Market;
 use crate::dataset::pick;
 use crate::learner::Task;
@@ -97,11 +99,11 @@ impl Cases {
         let forest = self.fit_fixed(&booster.brief(), market, &rows, |_| true)?;
         let worth = |group: &super::Group| {
             let gain: f32 = group.columns.iter().map(|&column| forest.gains()[column as usize]).sum();
-            f64::from(gain / group.cost).cbrt()
+            f64::from(gain / group.cost).powf(knob("POW", 1.0))
         };
         let worths: Vec<f64> = market.groups.iter().map(worth).collect();
         let mean = worths.iter().sum::<f64>().max(1e-30) / worths.len() as f64;
-        Ok(worths.iter().map(|worth| worth / mean + 0.05).collect())
+        Ok(worths.iter().map(|worth| worth / mean + knob("FLOOR", 0.02)).collect())
     }
 
     /// One booster for every mask. It learns from several copies of each row, which see from
@@ -117,22 +119,30 @@ impl Cases {
         let lightest = rows.iter().map(|&row| self.weight(row)).fold(f32::MAX, f32::min);
         let heft = |row: u32| f64::from(self.weight(row) / lightest).sqrt();
         let mean_heft = rows.iter().map(|&row| heft(row)).sum::<f64>() / rows.len() as f64;
-        let usual = (MASKED_ROWS / rows.len() as f64).clamp(COPIES[0], COPIES[1]);
-        let (mut copied, mut shares, mut reaches) = (Vec::new(), Vec::new(), Vec::new());
+        let usual = (MASKED_ROWS / rows.len() as f64).clamp(COPIES[0], knob("COPIES", COPIES[1]));
+        let groups = appeals.len();
+        // With many groups, few are bought, so most copies see few.
+        let skew = ((groups + 1) as f64).log(4.0).max(1.0);
+        let (mut copied, mut shares, mut counts) = (Vec::new(), Vec::new(), Vec::new());
         for &row in rows {
             let copies = (usual * heft(row) / mean_heft).max(COPIES[0]).round();
             for copy in 0..copies as usize {
                 let place = (copy as f64 + uniform(seed, copied.len() as u64)) / copies;
                 copied.push(row);
                 shares.push((usual / copies) as f32);
-                reaches.push(place / (1.0 - place).max(1e-9));
+                counts.push(((groups + 1) as f64 * place.powf(skew)) as usize);
             }
         }
-        let is_shown = |at: usize, group: u32| {
-            let odds = reaches[at] * appeals[group as usize];
-            let odds = odds * odds.sqrt();
-            uniform(mix(seed, group.into()), at as u64) * (1.0 + odds) < odds
-        };
+        // Groups arrive after waits that are shorter the more they appeal, and a copy sees the first few.
+        let mut is_shown = vec![false; copied.len() * groups];
+        is_shown.par_chunks_mut(groups).zip(counts).enumerate().for_each(|(at, (is_shown, count))| {
+            let wait =
+                |group: usize| -(1.0 - uniform(mix(seed, group as u64), at as u64)).ln() / appeals[group];
+            let mut arrivals: Vec<(f64, usize)> = (0..groups).map(|group| (wait(group), group)).collect();
+            arrivals.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+            arrivals.iter().take(count).for_each(|&(_, group)| is_shown[group] = true);
+        });
+        let is_shown = |at: usize, group: u32| is_shown[at * groups + group as usize];
         self.fit(booster, market.masked(&self.data.features, &copied, is_shown), &copied, &shares)
     }
 }
@@ -156,4 +166,7 @@ impl Opinions {
         let unstaked: f64 = probabilities.iter().zip(stakes).map(|(p, &stake)| p / f64::from(stake)).sum();
         Opinion { probabilities, class, risk: ((1.0 - probabilities[class]) / unstaked).max(1e-7) as f32 }
     }
+}
+pub fn knob(n: &str, d: f64) -> f64 {
+    std::env::var(n).map_or(d, |v| v.parse().unwrap())
 }

@@ -3,6 +3,8 @@
 use serde_json::Value;
 
 use super::convolution::Convolution;
+use super::dense::Dense;
+use super::image::{Filters, Pooling};
 use super::kernels::{flat, flat_mut};
 use super::layer::Layer;
 use super::lstm::Lstm;
@@ -17,6 +19,13 @@ const ROWS: usize = 21;
 
 /// The networks that `bench/references.py` builds.
 fn network(name: &str, dropout: f32) -> Stack {
+    if name == "image" {
+        let filters = |side, inputs, outputs| Layer::Filters(Filters { side, inputs, outputs });
+        let pooling = Layer::Pooling(Pooling { side: 5, channels: 3 });
+        let first = Layer::Dense(Dense { inputs: INPUTS, outputs: 50, relu: false });
+        let base = Stack::random(vec![first, filters(5, 2, 3), pooling, filters(2, 3, 9)], 3).unwrap();
+        return base.followed_by(Stack::dense(36, &[], 0.0, 1, 3).unwrap());
+    }
     let lstm = |bidirectional| Some(Layer::Lstm(Lstm { steps: INPUTS, units: 16, bidirectional }));
     let (body, hidden, outputs): (_, &[usize], _) = match name {
         "mlp" => (None, &[20, 9], 3),
@@ -78,7 +87,7 @@ fn outputs_gradients_and_updates_match_pytorch() {
     let reference: Value = serde_json::from_str(include_str!("../../tests/references/pytorch.json")).unwrap();
     let inputs = Inputs::of(numbers(&reference["inputs"]), INPUTS);
     let rows: Vec<u32> = (0..ROWS as u32).collect();
-    for name in ["mlp", "cnn", "lstm", "bilstm"] {
+    for name in ["mlp", "cnn", "lstm", "bilstm", "image"] {
         let (mut stack, expected) = (network(name, 0.0), &reference[name]);
         stack.assign(numbers(&expected["weights"]));
         assert_close(stack.predict(&inputs, &rows).into_iter(), &expected["outputs"], 1e-5, name);

@@ -10,7 +10,10 @@ fn learners() -> Vec<(String, Learner)> {
     let members = "members=leafwise,oblivious,logistic";
     let small = |name: &str| match name {
         "vote" | "stack" => vec!["trees=20"],
-        "logistic" => vec![],
+        "logistic" | "svm" => vec![],
+        "knn" => vec!["k=9", "scaling=standard"],
+        "vgg19" => vec!["width=4", "side=32", "hidden=none", "base=frozen", "epochs=60", "rate=0.03"],
+        "costly" => vec!["trees=15", "updates=400", "batch=64", "environments=48"],
         "mlp" => vec!["hidden=32,16", "epochs=30", "rate=0.01"],
         "cnn" => vec!["filters=8", "epochs=30", "rate=0.02"],
         "lstm" | "bilstm" => vec!["units=16", "epochs=50", "rate=0.02"],
@@ -20,6 +23,19 @@ fn learners() -> Vec<(String, Learner)> {
     let variants = [
         ("logitboost", vec!["weak=linear"]),
         ("leafwise", vec!["row_sample=0.7", "column_sample=0.7", "patience=5", "l1=0.1", "bins=16"]),
+        (
+            "costly",
+            vec![
+                "policy=network",
+                "hidden=32",
+                "updates=600",
+                "pretraining=200",
+                "batch=64",
+                "environments=32",
+            ],
+        ),
+        ("costly", vec!["policy=cascade", "trees=15"]),
+        ("logistic", vec!["preprocess=dedup,boxcox,standardise,pca", "l2=1|10"]),
         ("vote", vec![members, "trees=20", "voting=majority"]),
         ("vote", vec![members, "trees=20", "voting=weighted"]),
         ("stack", vec!["members=gbm,mlp", "trees=20", "mlp.hidden=16", "folds=1"]),
@@ -79,7 +95,7 @@ fn learns_explains_and_survives_storage() {
 #[test]
 fn gives_the_same_bytes_at_any_thread_count() {
     for (name, learner) in learners() {
-        let is_slow = name.contains("epochs") || name.contains("mlp");
+        let is_slow = ["epochs", "mlp", "svm", "costly"].iter().any(|word| name.contains(word));
         let data = problem(if is_slow { 1200 } else { 40_000 }, 2, 3);
         let [one, three] =
             [1, 3].map(|threads| on_threads(threads, || stored(&learner.fit(&data, 7).unwrap())));
@@ -170,8 +186,14 @@ fn a_damaged_model_is_refused_or_scores_without_panicking() {
         ("stack", "trees=1"),
         ("mlp", "hidden=2"),
         ("lstm", "units=16"),
+        ("knn", "k=3"),
+        ("svm", "preprocess=boxcox,pca"),
+        ("costly", "trees=1 updates=5 hidden=2"),
+        ("costly", "trees=1 policy=cascade"),
     ] {
-        let bytes = stored(&Learner::with(name, &[size]).unwrap().fit(&data, 0).unwrap());
+        let bytes = stored(
+            &Learner::with(name, &size.split(' ').collect::<Vec<_>>()).unwrap().fit(&data, 0).unwrap(),
+        );
         for trial in 0..1500 {
             let mut damaged = bytes.clone();
             let reach = if trial % 2 == 0 { bytes.len() } else { 100 };

@@ -2,7 +2,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use clap::Args;
-use gannet_core::{CompareOptions, Sampler};
+use gannet_core::{CompareOptions, Sampler, Tradeoff};
 
 use crate::options::{Columns, Reporting, Tuning, learner_name, rate, sampler};
 use crate::output::grid;
@@ -52,10 +52,16 @@ impl Compare {
             repeats: self.repeats,
             test_share: self.holdout,
             measure: self.measure,
+            costs: self.tuning.costs,
         };
         let comparison = gannet_core::compare(&self.data, &options, &Status::new())?;
-        let text =
-            |out: &mut dyn Write| write!(out, "{}\n\n{}", comparison.method(), grid(comparison.cells()));
+        let text = |out: &mut dyn Write| {
+            write!(out, "{}\n\n{}", comparison.method(), grid(comparison.cells()))?;
+            match &comparison.tradeoffs[..] {
+                [] => Ok(()),
+                all => write!(out, "\nOn the first split:\n{}", grid(Tradeoff::cells(all))),
+            }
+        };
         self.reporting
             .deliver(&comparison, text, || comparison.report(crate::options::file_name(&self.data[0])))
     }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use gannet_core::network::{FlowRow, FlowSchema, FlowTable};
-use gannet_core::{Detector, FeatureSet, FeatureTable};
+use gannet_core::{DataOptions, Detector, FeatureSet, FeatureTable, ImageRow, payload_images};
 use gannet_io::Source;
 
 use crate::options::{Labels, check_csv_output};
@@ -23,6 +23,10 @@ pub struct Features {
     /// The model whose brands, suffixes and popular sites are used
     #[arg(long, value_name = "MODEL", default_value = "builtin:url")]
     model: String,
+
+    /// For payload: the column or columns that hold it [default: the one named like it]
+    #[arg(long, value_name = "COL", value_delimiter = ',')]
+    payload: Vec<String>,
     #[command(flatten)]
     labels: Labels,
     #[command(flatten)]
@@ -39,6 +43,8 @@ enum SetName {
     Conn,
     /// A row for each flow, with the 28 columns of KDD Cup 1999 that headers give
     Kdd,
+    /// A payload's bytes, repeated to the 7,500 of a 50 by 50 image in three colours
+    Payload,
 }
 
 impl Features {
@@ -51,6 +57,7 @@ impl Features {
         match self.schema.unwrap_or_else(|| if is_capture() { SetName::Conn } else { SetName::Lexical }) {
             SetName::Conn => self.of_flows(FlowSchema::Conn),
             SetName::Kdd => self.of_flows(FlowSchema::Kdd),
+            SetName::Payload => self.of_payloads(),
             SetName::Lexical => self.of_urls(FeatureSet::Lexical),
             SetName::Vrbancic => self.of_urls(FeatureSet::Vrbancic),
         }
@@ -78,6 +85,23 @@ impl Features {
             ensure!(!tally.is_empty(), "{}: it holds no valid packet or row", self.input);
             note(&tally.of_input());
             Ok(out.write_all(&heading)?)
+        })
+    }
+
+    fn of_payloads(self) -> Result<()> {
+        let data = DataOptions { payload: self.payload, ..self.labels.into() };
+        let (columns, batches) = payload_images(Source::open(&self.input)?, &data)?;
+        let render = |rows: gannet_core::Result<Vec<ImageRow>>| -> Result<_> {
+            let mut csv = CsvWriter::default();
+            for row in rows? {
+                row.cells().for_each(|cell| csv.cell(cell));
+                csv.end_row();
+            }
+            Ok(csv.finish())
+        };
+        write_to(self.output.as_deref(), |out| {
+            out.write_all(&CsvWriter::heading(&columns))?;
+            in_order(batches, render, |text| Ok(out.write_all(&text?)?))
         })
     }
 

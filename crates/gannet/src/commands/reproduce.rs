@@ -3,7 +3,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use gannet_core::{DdqnOptions, reproduce_phishing_ddqn, reproduce_url_ensembles};
+use gannet_core::{
+    DdqnOptions, IntrusionOptions, reproduce_intrusion_costly, reproduce_phishing_ddqn,
+    reproduce_url_ensembles,
+};
 
 use crate::options::{Labels, Reporting, check_output};
 use crate::output::grid;
@@ -25,6 +28,12 @@ pub struct Reproduce {
     /// For phishing-ddqn: the record of finished runs, from which an interrupted study resumes
     #[arg(long, value_name = "FILE", default_value = "phishing-ddqn-runs.json")]
     state: PathBuf,
+    /// For intrusion-costly: updates for the paper's agent [default: the paper's 10000]
+    #[arg(long, value_name = "N")]
+    updates: Option<usize>,
+    /// For intrusion-costly on ISCX: VGG-19's weights, as for train [default: a narrow one from scratch]
+    #[arg(long, value_name = "FILE")]
+    weights: Option<String>,
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
@@ -35,6 +44,8 @@ pub struct Reproduce {
 enum Paper {
     /// Double deep Q-learning for lopsided phishing data: Tables 5 to 7
     PhishingDdqn,
+    /// A dueling Q-network that pays for its features, and its baselines: Tables 3 to 7 and 9
+    IntrusionCostly,
     /// Six boosters, voting and stacking: Table 2
     UrlEnsembles,
 }
@@ -50,6 +61,26 @@ impl Reproduce {
                 self.reporting.deliver(
                     &study,
                     |out| write!(out, "{}\n\n{}", study.method, grid(study.cells())),
+                    || study.report(),
+                )
+            }
+            Paper::IntrusionCostly => {
+                let weights = self.weights.map(crate::hub::local_weights).transpose()?;
+                let options = IntrusionOptions {
+                    data: self.labels.into(),
+                    is_quick: self.quick,
+                    updates: self.updates,
+                    weights,
+                };
+                let study = reproduce_intrusion_costly(&self.data, &options, &Status::new())?;
+                let tables: String = study
+                    .tasks
+                    .iter()
+                    .map(|task| format!("\n{}\n{}", task.name, grid(task.cells())))
+                    .collect();
+                self.reporting.deliver(
+                    &study,
+                    |out| write!(out, "{}\n{tables}", study.method),
                     || study.report(),
                 )
             }

@@ -34,6 +34,9 @@ pub struct Train {
     /// A table of popular origins and their ranks, in place of the built-in model's
     #[arg(long, value_name = "FILE")]
     popular: Option<String>,
+    /// For vgg19: trained weights, as a safetensors file or hf:timm/vgg19.tv_in1k to download them
+    #[arg(long, value_name = "FILE")]
+    weights: Option<String>,
     /// Print the report on the rows held back as JSON
     #[arg(long)]
     json: bool,
@@ -43,7 +46,11 @@ pub struct Train {
 
 impl Train {
     pub fn run(self) -> Result<()> {
-        check_output(&self.output, &[&self.data[..], self.popular.as_slice()].concat())?;
+        check_output(
+            &self.output,
+            &[&self.data[..], self.popular.as_slice(), self.tuning.costs.as_slice(), self.weights.as_slice()]
+                .concat(),
+        )?;
         let options = TrainOptions {
             data: self.columns.into(),
             learner: Some(self.learner),
@@ -53,6 +60,8 @@ impl Train {
             fpr: self.fpr,
             holdout: self.holdout,
             popular: self.popular,
+            costs: self.tuning.costs,
+            weights: self.weights.map(crate::hub::local_weights).transpose()?,
         };
         let trained = gannet_core::train(&self.data, &options, &Status::new())?;
         trained.detector.save(&self.output)?;

@@ -48,7 +48,11 @@ fn measures(e: &Evaluation) -> String {
     ];
     grid(pairs.map(|(a, first, b, second)| vec![a.into(), first, String::new(), b.into(), second]))
         + "\n"
-        + &grid(fixed.chain([expected]))
+        + &grid(
+            fixed
+                .chain([expected])
+                .chain(e.mean_cost.map(|cost| vec!["mean cost".into(), format!("{cost:.3}")])),
+        )
 }
 
 fn classes(evaluation: &Evaluation) -> String {

@@ -1,12 +1,14 @@
 //! The real binary, run as users run it. These tests are one program so that it links once.
 
 mod logs;
+mod costly;
 mod lookups;
 mod mail;
 mod manual;
 mod models;
 #[cfg(unix)]
 mod page;
+mod payloads;
 mod real_data;
 mod sandbox;
 mod scan;
