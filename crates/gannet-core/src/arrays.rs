@@ -76,7 +76,7 @@ pub fn fit(
     data.categorical = features.iter().map(|feature| feature.categories.is_some()).collect();
     let model = learner.fit(&data, options.data.seed)?;
 
-    let schema = TableSchema { features, typical: data.typical_row(), label_column, classes };
+    let schema = TableSchema { features, typical: data.typical_row(), label_column, classes, payload: None };
     let importance = Explainer::new(&model, &schema.typical).importance(&data.sample(200));
     let provenance =
         options.provenance(data.rows(), fields.iter().map(|field| field.name.clone()).zip(importance));

@@ -1,5 +1,7 @@
 //! Fitting a model's thresholds to a site's own benign traffic.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 use gannet_io::Source;
 use gannet_learn::calibration::Quantiles;
@@ -7,19 +9,61 @@ use gannet_url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::data::find_label;
+use crate::decision::{Calibration, Thresholds};
 use crate::detector::Kind;
+use crate::drift::{PROFILED_ROWS, Profile, Sight};
+use crate::error::percent;
 use crate::{DataOptions, Detector, Error, Progress, Records, Result, Scanner};
 
-/// Benign raw scores. Busy URLs and hosts count once, or a few of them would set the thresholds.
+/// The most of the traffic that is taken for threats, on the strength of its scores.
+const MOST_TAINT: f64 = 0.02;
+
+/// Raw scores. Each host counts once, or a few busy ones would set the thresholds.
 #[derive(Default)]
 struct Traffic {
     rows: Vec<f32>,
-    urls: HashMap<u64, f32>,
+    /// By host and URL.
+    urls: BTreeMap<(u64, u64), f32>,
     hosts: HashMap<u64, f32>,
+    sight: Sight,
 }
 
-fn quantiles<'a>(margins: impl Iterator<Item = &'a f32>) -> Quantiles {
-    Quantiles::new(margins.map(|&margin| (margin, 1.0)).collect())
+impl Traffic {
+    /// Table rows and URLs with a path, each with its weight.
+    fn weighted(&self) -> Vec<(f32, f32)> {
+        let urls: Vec<(u64, f32)> = self.urls.iter().map(|(&(host, _), &margin)| (host, margin)).collect();
+        let of_hosts = urls
+            .chunk_by(|a, b| a.0 == b.0)
+            .flat_map(|own| own.iter().map(|url| (url.1, 1.0 / own.len() as f32)));
+        self.rows.iter().map(|&margin| (margin, 1.0)).chain(of_hosts).collect()
+    }
+}
+
+/// The quantiles of `rows` without the threats among them, and the share that those make up.
+///
+/// Benign rows seldom score as high as typical `threats` do, whose scores are given falling. So the
+/// traffic up there tells how many threats there are, and their known spread tells where the others lie.
+fn untainted(mut rows: Vec<(f32, f32)>, threats: &[f32]) -> (Quantiles, f64) {
+    rows.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.total_cmp(&b.1)));
+    let weight_from =
+        |margin: f32| rows.iter().take_while(|row| row.0 >= margin).map(|row| f64::from(row.1)).sum::<f64>();
+    let recall_from = |margin: f32| {
+        threats.partition_point(|&threat| threat >= margin) as f64 / threats.len().max(1) as f64
+    };
+    let total = weight_from(f32::MIN);
+    let marks = [2, 3].iter().filter_map(|part| threats.get(threats.len() * (part - 1) / part));
+    let taint = marks
+        .map(|&mark| weight_from(mark) / recall_from(mark))
+        .reduce(f64::min)
+        .unwrap_or(0.0)
+        .min(MOST_TAINT * total);
+    let mut removed = 0.0;
+    rows.retain(|&(margin, weight)| {
+        let is_threat = removed + f64::from(weight) / 2.0 < taint * recall_from(margin);
+        removed += if is_threat { f64::from(weight) } else { 0.0 };
+        !is_threat
+    });
+    (Quantiles::new(rows), removed / total.max(f64::MIN_POSITIVE))
 }
 
 impl Detector {
@@ -37,7 +81,10 @@ impl Detector {
         provenance.held_back.retain(|name, _| name.ends_with("_auc"));
         if let Kind::Network(model) = &self.kind {
             let (model, calibration) = model.calibrate(&self.calibration, traffic, fpr, data, progress)?;
-            return Ok(Self::new(Kind::Network(Box::new(model)), calibration, provenance));
+            let profile =
+                Profile::with_benign(self.profile.as_ref(), &model.sight_of_traffic(traffic, progress)?);
+            return Ok(Self::new(Kind::Network(Box::new(model)), calibration, provenance)
+                .with_profile(Some(profile)));
         }
         let scanner = Scanner::without_reasons(self, None)?;
         let (mut benign, mut skipped) = (Traffic::default(), [0; 2]);
@@ -62,9 +109,15 @@ impl Detector {
 
         let mut calibration = self.calibration.clone();
         let budget = fpr.or(calibration.fpr).unwrap_or(crate::decision::DEFAULT_FPR);
-        calibration.benign = quantiles(benign.rows.iter().chain(benign.urls.values()));
+        let threats = self.profile.as_ref().map_or(&[][..], |profile| &profile.threats);
+        let margins = |is_bare: bool| {
+            threats.iter().filter(|own| own.1 == is_bare).map(|own| own.0).collect::<Vec<f32>>()
+        };
+        let taint;
+        (calibration.benign, taint) = untainted(benign.weighted(), &margins(false));
         if let Kind::Url(_) = self.kind {
-            let hosts = quantiles(benign.hosts.values());
+            let hosts =
+                untainted(benign.hosts.values().map(|&margin| (margin, 1.0)).collect(), &margins(true)).0;
             match [&calibration.benign, &hosts].map(|quantiles| quantiles.threshold(budget).is_some()) {
                 [false, true] => {
                     progress.note("too few URLs have a path, so only the threshold for bare hosts changes");
@@ -78,7 +131,26 @@ impl Detector {
             }
         }
         calibration.set_budget(Some(budget), progress)?;
-        Ok(Self::new(self.kind.clone(), calibration, provenance))
+        if taint > 0.0 {
+            progress.note(&format!("left out {} of the traffic, which scores as threats do", percent(taint)));
+        }
+        let recall = |calibration: &Calibration| {
+            let Thresholds { usual, hosts } =
+                calibration.thresholds(None)?.unwrap_or(Thresholds { usual: 0.0, hosts: 0.0 });
+            let found =
+                threats.iter().filter(|&&(margin, is_bare)| margin > if is_bare { hosts } else { usual });
+            Ok::<_, Error>(percent(found.count() as f64 / threats.len() as f64))
+        };
+        progress.note(&match threats.len() {
+            0 => "the model has no record of its threats, so the recall given up is unknown".into(),
+            _ => format!(
+                "recall on the threats of its training goes from {} to {}",
+                recall(&self.calibration)?,
+                recall(&calibration)?
+            ),
+        });
+        let profile = Profile::with_benign(self.profile.as_ref(), &benign.sight);
+        Ok(Self::new(self.kind.clone(), calibration, provenance).with_profile(Some(profile)))
     }
 
     fn gather(
@@ -91,8 +163,10 @@ impl Detector {
         skipped: &mut [u64; 2],
     ) -> Result<()> {
         let mut reader = self.label_reader(data);
-        let mut urls = Vec::new();
-        for (index, row) in scanner.scan(records).into_iter().enumerate() {
+        let (mut urls, mut labelled_threats) = (Vec::new(), Vec::new());
+        for (index, row) in
+            scanner.scan(records).into_iter().enumerate().filter(|(_, row)| row.message().is_none())
+        {
             let Some(margin) = row.margin else {
                 skipped[0] += 1;
                 continue;
@@ -106,6 +180,7 @@ impl Detector {
                     .1
             {
                 skipped[1] += 1;
+                labelled_threats.push(index);
             } else if let Some(url) = row
                 .url
                 .as_deref()
@@ -115,7 +190,10 @@ impl Detector {
                 let url = url.target().unwrap_or_else(|| url.into_owned());
                 if !url.is_bare() {
                     benign.urls.insert(
-                        xxh3_64(format!("{}/{:?}", url.short_host(), url.path_and_query()).as_bytes()),
+                        (
+                            xxh3_64(url.short_host().as_bytes()),
+                            xxh3_64(format!("{:?}", url.path_and_query()).as_bytes()),
+                        ),
                         margin,
                     );
                 }
@@ -124,6 +202,13 @@ impl Detector {
                 benign.rows.push(margin);
             }
         }
+        // The sample thins out as it fills, so that later traffic is in it too.
+        let step = 1 << (4 * benign.sight.margins.len() / PROFILED_ROWS).min(30);
+        benign.sight.append(
+            self.sight(records, |row| {
+                row % step == step / 2 && labelled_threats.binary_search(&row).is_err()
+            }),
+        );
         if let Kind::Url(model) = &self.kind {
             let hosts: Vec<Url> = urls.iter().map(Url::host_only).collect();
             benign.hosts.extend(

@@ -7,6 +7,7 @@ use gannet_learn::Model;
 use serde::{Deserialize, Serialize};
 
 use crate::decision::{Calibration, describe_rule};
+use crate::drift::Profile;
 use crate::file::{self, Fault, Reader, Section, Writer};
 use crate::network::NetworkModel;
 use crate::table::TableModel;
@@ -22,6 +23,7 @@ pub struct Detector {
     pub(crate) kind: Kind,
     pub(crate) calibration: Calibration,
     pub(crate) provenance: Provenance,
+    pub(crate) profile: Option<Profile>,
     checksum: Option<u128>,
 }
 
@@ -93,7 +95,11 @@ pub struct Summary {
 
 impl Detector {
     pub(crate) fn new(kind: Kind, calibration: Calibration, provenance: Provenance) -> Self {
-        Self { kind, calibration, provenance, checksum: None }
+        Self { kind, calibration, provenance, profile: None, checksum: None }
+    }
+
+    pub(crate) fn with_profile(self, profile: Option<Profile>) -> Self {
+        Self { profile, ..self }
     }
 
     /// Whether it scores URLs.
@@ -135,7 +141,21 @@ impl Detector {
         if !calibration.platt.is_valid() {
             return Err("its calibration is unsound".into());
         }
-        Ok(Self { kind, calibration, provenance: file.get()?, checksum: Some(file.checksum) })
+        let detector = Self {
+            kind,
+            calibration,
+            provenance: file.get()?,
+            profile: file.optional()?,
+            checksum: Some(file.checksum),
+        };
+        match detector
+            .profile
+            .as_ref()
+            .is_none_or(|profile| profile.is_sound(detector.profiled_names().len()))
+        {
+            true => Ok(detector),
+            false => Err("its profile does not fit its features".into()),
+        }
     }
 
     /// The bytes of its model file.
@@ -143,6 +163,7 @@ impl Detector {
         let mut file = Writer::default();
         file.add(&self.provenance);
         file.add(&self.calibration);
+        self.profile.iter().for_each(|profile| file.add(profile));
         match &self.kind {
             Kind::Url(model) => model.write(&mut file),
             Kind::Table(model) => model.write(&mut file),

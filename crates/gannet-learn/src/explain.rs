@@ -25,21 +25,40 @@ pub struct Explainer<'m> {
     typical: &'m [f32],
     /// For the model itself, or for each booster that gives a buyer's verdicts.
     paths: Vec<PathCredits<'m>>,
+    corrections: Vec<PathCredits<'m>>,
 }
 
 impl<'m> Explainer<'m> {
     /// Prepares `model`, with a `typical` row as from [`Dataset::typical_row`](crate::Dataset::typical_row).
     pub fn new(model: &'m Model, typical: &'m [f32]) -> Self {
+        let (model, corrections) = match model {
+            Model::Updated(updated) => {
+                (&*updated.base, updated.corrections.iter().map(PathCredits::new).collect())
+            }
+            _ => (model, Vec::new()),
+        };
         let forests = match model {
             Model::Forest(forest) => vec![forest],
             Model::Buyer(buyer) => buyer.forests(),
             _ => Vec::new(),
         };
-        Self { model, typical, paths: forests.into_iter().map(PathCredits::new).collect() }
+        Self { model, typical, corrections, paths: forests.into_iter().map(PathCredits::new).collect() }
     }
 
     /// For each row, the parts of the raw score that is paired with it.
     pub fn explain(&self, rows: &[(Vec<f32>, usize)]) -> Vec<Contributions> {
+        let mut all = self.explain_base(rows);
+        for paths in &self.corrections {
+            all.par_iter_mut().zip(rows).for_each(|(parts, (row, output))| {
+                let more = paths.of_row(row, *output);
+                parts.baseline += more.baseline;
+                parts.features.iter_mut().zip(more.features).for_each(|(part, more)| *part += more);
+            });
+        }
+        all
+    }
+
+    fn explain_base(&self, rows: &[(Vec<f32>, usize)]) -> Vec<Contributions> {
         match self.model {
             Model::Forest(_) => {
                 rows.par_iter().map(|(row, output)| self.paths[0].of_row(row, *output)).collect()

@@ -27,6 +27,7 @@ pub mod simd;
 pub mod stop;
 pub mod svm;
 pub mod trees;
+pub mod update;
 
 pub use dataset::{Dataset, Matrix};
 pub use error::{Error, Result};

@@ -11,6 +11,7 @@ use crate::network::Network;
 use crate::preprocess::Prepared;
 use crate::svm::Machines;
 use crate::trees::Forest;
+use crate::update::Updated;
 use crate::{Matrix, Result};
 
 /// A fitted model. Stored files name variants by position, so new ones go last.
@@ -34,6 +35,8 @@ pub enum Model {
     Machines(Machines),
     /// A model behind preprocessing.
     Prepared(Prepared),
+    /// A model with corrections.
+    Updated(Updated),
 }
 
 impl Model {
@@ -46,6 +49,7 @@ impl Model {
             Self::Stack(stack) => stack.outputs(),
             Self::Network(network) => network.outputs(),
             Self::Buyer(buyer) => buyer.outputs(),
+            Self::Updated(updated) => updated.base.outputs(),
             Self::Neighbours(neighbours) => neighbours.outputs(),
             Self::Machines(machines) => machines.outputs(),
             Self::Prepared(prepared) => prepared.model.outputs(),
@@ -69,6 +73,7 @@ impl Model {
             Self::Stack(stack) => stack.margins(features),
             Self::Network(network) => network.margins(features),
             Self::Buyer(buyer) => buyer.margins(features),
+            Self::Updated(updated) => updated.margins(features),
             Self::Neighbours(neighbours) => neighbours.margins(features),
             Self::Machines(machines) => machines.margins(features),
             Self::Prepared(prepared) => prepared.model.margins(&prepared.transform(features)),
@@ -109,6 +114,7 @@ impl Model {
             Self::Stack(stack) => stack.validate(width),
             Self::Network(network) => network.validate(width),
             Self::Buyer(buyer) => buyer.validate(width),
+            Self::Updated(updated) => updated.validate(width),
             Self::Neighbours(neighbours) => neighbours.validate(width),
             Self::Machines(machines) => machines.validate(width),
             Self::Prepared(prepared) => prepared.validate(width),
@@ -122,6 +128,7 @@ impl Model {
             Self::Forest(forest) => forest.describe(),
             Self::Network(network) => network.stack.describe(),
             Self::Buyer(buyer) => buyer.describe(),
+            Self::Updated(updated) => updated.describe(),
             Self::Neighbours(neighbours) => neighbours.describe(),
             Self::Machines(machines) => machines.describe(),
             Self::Prepared(prepared) => prepared.describe(),
@@ -132,14 +139,14 @@ impl Model {
     }
 }
 
-/// Reads models that lie inside a model. The deepest real ones are a preprocessed ensemble's
-/// members, and refusing more bounds how far a crafted file can nest.
+/// Reads models that lie inside a model. The deepest real ones are the members of an updated,
+/// preprocessed ensemble, and refusing more bounds how far a crafted file can nest.
 pub(crate) fn nested<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     source: D,
 ) -> std::result::Result<T, D::Error> {
     thread_local!(static DEPTH: Cell<u8> = const { Cell::new(0) });
     let depth = DEPTH.get();
-    if depth == 2 {
+    if depth == 3 {
         return Err(serde::de::Error::custom("its models are nested too deeply"));
     }
     DEPTH.set(depth + 1);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gannet_learn::metrics::{Binary, Confusion, Ranking, RecallAtRate};
 use serde::Serialize;
 
-use super::{Outcome, Outcomes};
+use super::{Changes, Outcome, Outcomes};
 use crate::decision::describe_rule;
 use crate::error::percent;
 
@@ -64,6 +64,11 @@ pub struct Evaluation {
     pub confusion: Confusion,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub by: BTreeMap<String, Slice>,
+    /// How the verdicts differ from another model's, if one was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub against: Option<Changes>,
+    #[serde(skip)]
+    pub(super) outcomes: Vec<Outcome>,
     #[serde(skip)]
     pub(crate) ranking: Option<Ranking>,
     /// Mean score and share of threats, in ten bands of score.
@@ -148,6 +153,8 @@ impl Outcomes {
             reliability: self.reliability(),
             classes: self.classes,
             worst: self.worst,
+            against: self.changes,
+            outcomes: self.rows,
             prevalence,
             counts,
             confusion,

@@ -1,10 +1,12 @@
 //! Measuring a detector on labelled data.
 
+mod against;
 mod measures;
 mod outcomes;
 
 use gannet_io::Source;
 
+pub use against::{Change, Changes};
 pub use measures::{Evaluation, Slice};
 pub(crate) use outcomes::{Outcome, Outcomes};
 
@@ -37,11 +39,38 @@ impl Detector {
 
     /// Scores a labelled table exactly as `scan` would, and measures the result.
     pub fn evaluate(&self, file: &str, options: &EvalOptions, progress: &dyn Progress) -> Result<Evaluation> {
+        self.measure(file, options, None, progress)
+    }
+
+    /// Like [`Self::evaluate`], and also tells which verdicts differ from those of `other`.
+    pub fn evaluate_against(
+        &self,
+        other: &Self,
+        file: &str,
+        options: &EvalOptions,
+        progress: &dyn Progress,
+    ) -> Result<Evaluation> {
+        if !Source::can_reopen(file) {
+            return Err(Error::in_file(file, "comparing two models reads it twice, so it must be a file"));
+        }
+        if self.is_network() != other.is_network() {
+            return Err(Error::Refused("a network model can be set only against another".into()));
+        }
+        self.measure(file, options, Some(Changes::since(other.evaluate(file, options, progress)?)), progress)
+    }
+
+    fn measure(
+        &self,
+        file: &str,
+        options: &EvalOptions,
+        changes: Option<Changes>,
+        progress: &dyn Progress,
+    ) -> Result<Evaluation> {
         if let Some(share) = options.prevalence.filter(|&share| !(share > 0.0 && share < 1.0)) {
             return Err(Error::Refused(format!("a prevalence lies between 0 and 1, and {share} does not")));
         }
         if let Kind::Network(model) = &self.kind {
-            return model.evaluate(&self.calibration, file, options, progress);
+            return model.evaluate(&self.calibration, file, options, changes, progress);
         }
         progress.stage(&format!("scoring {file}"));
         let scanner = Scanner::without_reasons(self, options.fpr)?;
@@ -53,7 +82,7 @@ impl Detector {
             Ok(())
         })?;
         let mut reader = self.label_reader(&data);
-        let mut outcomes = Outcomes::new(Vec::new());
+        let mut outcomes = Outcomes::new(Vec::new()).against(changes);
         let mut next = inputs.next();
         while let Some(records) = next.transpose()? {
             let rows;
@@ -79,7 +108,8 @@ impl Detector {
                     score,
                 };
                 outcomes.costs.extend(row.cost);
-                let name = || row.url.map_or_else(|| format!("line {}", batch.line(index)), String::from);
+                let name =
+                    || row.url.as_deref().map_or_else(|| format!("line {}", batch.line(index)), String::from);
                 outcomes.push(outcome, by.map(|column| batch.text(index, column)).as_deref(), name);
             }
         }
@@ -87,6 +117,9 @@ impl Detector {
         let evaluation = outcomes.evaluate(options.fpr.or(self.calibration.fpr), options.prevalence);
         let evaluation =
             evaluation.ok_or_else(|| Error::in_file(file, "it has no rows that can be scored"))?;
+        if evaluation.against.as_ref().is_some_and(|changes| !changes.lines_up(evaluation.outcomes.len())) {
+            return Err(Error::in_file(file, "the two models do not score the same rows of it"));
+        }
         if evaluation.threats == 0 && !options.data.positive.is_empty() {
             return Err(Error::in_file(file, "no row has a label that --positive names"));
         }

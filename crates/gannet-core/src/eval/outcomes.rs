@@ -1,5 +1,6 @@
 //! What became of each labelled row.
 
+use super::Changes;
 use crate::data::Dictionary;
 use crate::error::excerpt;
 
@@ -22,6 +23,7 @@ pub(crate) struct Outcomes {
     /// What each row cost, for a model that buys features.
     pub costs: Vec<f32>,
     pub(super) rows: Vec<Outcome>,
+    pub(super) changes: Option<Changes>,
     /// Each row's slice, if rows are sliced.
     pub(super) slices: Vec<u32>,
     pub(super) slice_names: Dictionary,
@@ -34,7 +36,13 @@ impl Outcomes {
         Self { classes, ..Self::default() }
     }
 
-    pub fn push(&mut self, outcome: Outcome, slice: Option<&str>, name: impl FnOnce() -> String) {
+    /// Also notes where verdicts change from those that another model gave the same rows.
+    pub fn against(self, changes: Option<Changes>) -> Self {
+        Self { changes, ..self }
+    }
+
+    pub fn push(&mut self, outcome: Outcome, slice: Option<&str>, name: impl Fn() -> String) {
+        self.changes.iter_mut().for_each(|changes| changes.note(self.rows.len(), outcome, &name));
         self.rows.push(outcome);
         self.slices.extend(slice.map(|slice| self.slice_names.code(slice)));
         if outcome.is_flagged != outcome.is_threat {

@@ -25,6 +25,7 @@ mod model;
 mod monitor;
 mod names;
 mod train;
+mod upkeep;
 
 pub use alert::{Alert, AlertKind, Tally, timestamp};
 pub use allowed::Allowed;
@@ -36,3 +37,4 @@ pub(crate) use labels::is_labelled_traffic;
 pub(crate) use model::NetworkModel;
 pub use monitor::{Monitor, MonitorOptions};
 pub(crate) use train::train;
+pub(crate) use upkeep::labelled_windows;

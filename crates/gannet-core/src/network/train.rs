@@ -13,14 +13,16 @@ use crate::data::Classes;
 use crate::decision::{Calibration, DEFAULT_FPR};
 use crate::detector::Kind;
 use crate::eval::{Outcome, Outcomes};
-use crate::{DataOptions, Detector, Error, EvalOptions, Evaluation, Progress, Result, TrainOptions, Trained};
+use crate::{
+    Changes, DataOptions, Detector, Error, EvalOptions, Evaluation, Progress, Result, TrainOptions, Trained,
+};
 
 const DEFAULT_HOLDOUT: f64 = 0.2;
 /// Naming the wrong behaviour matters less than a false alarm.
 const WEIGHT_ELSEWHERE: f32 = 0.3;
 
 /// An actor with many windows of one kind counts as the square root of their number.
-fn dataset(examples: &[Example]) -> Dataset {
+pub(super) fn dataset(examples: &[Example]) -> Dataset {
     let kin =
         |example: &Example| (example.recording, example.actor, example.view as u8, example.answer as u8);
     let mut counts: HashMap<_, f32> = HashMap::default();
@@ -62,8 +64,9 @@ fn outcomes(
     platt: Platt,
     recordings: &[Recording],
     by: Option<&str>,
+    changes: Option<Changes>,
 ) -> Outcomes {
-    let mut outcomes = Outcomes::new(Classes::of_urls().names);
+    let mut outcomes = Outcomes::new(Classes::of_urls().names).against(changes);
     for &(example, margin) in scored {
         let (behaviour, path) = (example.view.behaviour(), &recordings[example.recording].path);
         let (is_threat, is_flagged) =
@@ -137,7 +140,7 @@ pub(crate) fn train(
             let own = calibration.fpr.and_then(|fpr| benign(&scored, Some(behaviour)).threshold(fpr));
             own.unwrap_or(overall).max(floor)
         });
-        held_back = outcomes(&scored, model.schema.thresholds, calibration.platt, &recordings, None)
+        held_back = outcomes(&scored, model.schema.thresholds, calibration.platt, &recordings, None, None)
             .evaluate(calibration.fpr, None);
     }
     let importance = Explainer::new(&model.learner, &model.schema.typical).importance(&data.sample(200));
@@ -155,6 +158,7 @@ impl NetworkModel {
         calibration: &Calibration,
         file: &str,
         options: &EvalOptions,
+        changes: Option<Changes>,
         progress: &dyn Progress,
     ) -> Result<Evaluation> {
         if options.by.as_deref().is_some_and(|by| !matches!(by, "kind" | "capture")) {
@@ -169,6 +173,7 @@ impl NetworkModel {
             calibration.platt,
             &recordings,
             options.by.as_deref(),
+            changes,
         )
         .evaluate(options.fpr.or(calibration.fpr), options.prevalence)
         .ok_or_else(|| Error::in_file(file, "it has no windows that can be scored"))

@@ -8,7 +8,7 @@ use gannet_url::SuffixList;
 
 use super::logs::ContextColumns;
 use super::{InputFormat, links, logs, mail};
-use crate::table::Binding;
+use crate::table::{Binding, Reading};
 
 /// Finding links is no feature, so it goes by today's list and not by a model's.
 pub(super) static SUFFIXES: LazyLock<SuffixList> = LazyLock::new(|| SuffixList::new(SuffixList::CURRENT));
@@ -70,6 +70,11 @@ impl Records {
         } else {
             None
         }
+    }
+
+    /// The features of table rows.
+    pub(crate) fn reading(&self) -> Option<Reading> {
+        if let Content::Rows(batch, binding, _) = &self.content { Some(binding.read(batch)) } else { None }
     }
 
     pub(crate) fn urls(&self) -> Vec<UrlText<'_>> {

@@ -12,7 +12,7 @@ pub(crate) mod typing;
 mod weights;
 
 use gannet_learn::metrics::argmax;
-use gannet_learn::{Model, probabilities};
+use gannet_learn::{Matrix, Model, probabilities};
 use gannet_url::Vrbancic;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,7 @@ pub(crate) use train::{priced, train, with_weights};
 
 use crate::data::Classes;
 use crate::decision::{Calibration, Thresholds};
+use crate::drift::Sight;
 use crate::file::{Fault, Reader, Section, Writer};
 
 #[derive(Debug, Clone)]
@@ -97,6 +98,13 @@ impl TableModel {
             schema,
             learner,
         }
+    }
+
+    /// Rows with the log-odds of a threat. A payload's features mean nothing singly, and are left out.
+    pub fn sight(&self, features: Matrix) -> Sight {
+        let judge = |row: &[f32]| self.schema.classes.judge(row, &Calibration::default(), None).margin;
+        let margins = self.learner.margins(&features).chunks(self.learner.outputs()).map(judge).collect();
+        Sight { features: if self.schema.payload.is_some() { Matrix::default() } else { features }, margins }
     }
 
     pub fn read(file: &Reader) -> Result<Self, Fault> {

@@ -4,12 +4,14 @@ use std::mem::take;
 
 use gannet_learn::calibration::{Platt, Quantiles};
 use gannet_learn::costly::Group;
+use gannet_learn::random::uniform;
 use gannet_learn::{Dataset, Explainer, Learner, Matrix, Search, holdout};
 
 use super::{TableModel, TableSchema, View, costs, prepare, prepare_payloads, weights};
 use crate::data::Frame;
 use crate::decision::Calibration;
 use crate::detector::Kind;
+use crate::drift::{PROFILED_ROWS, Profile};
 use crate::eval::{Outcome, Outcomes};
 use crate::{Detector, Error, Progress, Result, TrainOptions, Trained};
 
@@ -95,6 +97,7 @@ pub(crate) fn train(
     let model = TableModel::new(schema, learner.fit(&data, options.data.seed)?);
 
     let (mut calibration, mut held_back) = (Calibration { platt, ..Calibration::default() }, None);
+    let profile = model.profile(held.as_ref().map_or(&data, |held| &held.0));
     if let Some((held, rows)) = held {
         progress.stage("calibrating");
         let (classes, (margins, costs)) =
@@ -124,7 +127,24 @@ pub(crate) fn train(
     };
     let mut provenance = options.provenance(frame.rows(), model.schema.names().into_iter().zip(importance));
     provenance.settings.extend(search.iter().flat_map(|search| search.chosen.split(' ').map(String::from)));
-    Ok(Trained { detector: Detector::new(Kind::Table(Box::new(model)), calibration, provenance), held_back })
+    let detector =
+        Detector::new(Kind::Table(Box::new(model)), calibration, provenance).with_profile(Some(profile));
+    Ok(Trained { detector, held_back })
+}
+
+impl TableModel {
+    pub fn profile(&self, data: &Dataset) -> Profile {
+        // Scoring one row in ten of a slow learner's is little beside fitting it.
+        let most = (data.rows() / 10).clamp(5000, PROFILED_ROWS);
+        let rows: Vec<u32> = (0..data.rows() as u32)
+            .filter(|&row| uniform(0, row.into()) * (data.rows() as f64) < most as f64)
+            .collect();
+        let is_threat: Vec<bool> = rows
+            .iter()
+            .map(|&row| self.schema.classes.is_threat[data.labels[row as usize] as usize])
+            .collect();
+        Profile::new(&self.sight(data.features.select(&rows)), &is_threat, |_| false)
+    }
 }
 
 impl TableSchema {

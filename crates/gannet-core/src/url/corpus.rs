@@ -25,6 +25,13 @@ pub(super) struct Example<'f> {
     pub source: u32,
 }
 
+impl<'f> Example<'f> {
+    /// One without a date, a source or a group.
+    pub fn plain(url: Url<'f>, is_malicious: bool, weight: f32) -> Self {
+        Self { url, is_malicious, weight, recent_weight: weight, group: 0, day: 0, row: 0, source: 0 }
+    }
+}
+
 /// Parses the URLs. A few that are no URL are passed over; many mean that the file is wrong.
 pub(super) fn examples<'f>(
     frame: &'f Frame,
@@ -76,16 +83,7 @@ pub(super) fn disguised_brands(lexicon: &Lexicon, seed: u64) -> Vec<Example<'sta
     const WEIGHT: f32 = 3.0;
     let example = |domain: &String| {
         let url = Url::parse(domain).ok().filter(|url| !lexicon.is_popular(url.host()))?.into_owned();
-        Some(Example {
-            group: xxh3_64(domain.as_bytes()),
-            is_malicious: true,
-            weight: WEIGHT,
-            recent_weight: WEIGHT,
-            day: 0,
-            row: 0,
-            source: 0,
-            url,
-        })
+        Some(Example { group: xxh3_64(domain.as_bytes()), ..Example::plain(url, true, WEIGHT) })
     };
     lexicon.disguised_brands(|number| mix(seed, number)).iter().filter_map(example).collect()
 }

@@ -131,6 +131,25 @@ impl GramTable {
         Self { cells: (0..buckets * LANES).map(|cell| lanes[cell % LANES][cell / LANES] as u8).collect() }
     }
 
+    /// Goes on learning from a few more examples. A weight is held the more firmly the more familiar its n-gram.
+    pub fn learn_on(&mut self, examples: &[&Example], lexicon: &Lexicon, learner: SparseLogistic, seed: u64) {
+        let (cells, familiarity) = (self.cells.as_chunks_mut::<LANES>().0, |cell: &[u8; LANES]| {
+            2f32.powi(cell[FAMILIARITY].min(32).into())
+        });
+        let shift = 32 - cells.len().ilog2();
+        for lane in [WHOLE, ALONE, RECENT].into_iter().filter(|_| !examples.is_empty()) {
+            let view = View { examples, lexicon, lane, shift, tools: Default::default() };
+            let table = cells
+                .iter()
+                .map(|cell| [f32::from(cell[lane] as i8) * STEP, learner.caution * familiarity(cell)]);
+            let weights = learner.resume(&view, table.collect(), mix(seed, lane as u64));
+            cells
+                .iter_mut()
+                .zip(weights)
+                .for_each(|(cell, weight)| cell[lane] = (weight / STEP).round() as i8 as u8);
+        }
+    }
+
     pub fn is_sound(&self) -> bool {
         self.cells.len().is_power_of_two() && self.cells.len() >= 2 * LANES
     }

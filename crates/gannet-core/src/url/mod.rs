@@ -7,6 +7,7 @@ mod lexical;
 mod reasons;
 mod recipe;
 mod train;
+mod update;
 mod weights;
 
 use std::sync::OnceLock;
@@ -25,6 +26,7 @@ pub(crate) use train::train;
 
 use crate::data::Classes;
 use crate::decision::Thresholds;
+use crate::drift::Sight;
 use crate::file::{Fault, Reader, Section, Writer};
 
 /// URLs scored together: one block of the tree engine.
@@ -42,8 +44,8 @@ pub(crate) struct UrlModel {
 /// The version of this section also stands for how every URL feature is worked out.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct UrlSchema {
-    features: Vec<String>,
-    typical: Vec<f32>,
+    pub features: Vec<String>,
+    pub typical: Vec<f32>,
     pub classes: Classes,
 }
 
@@ -131,6 +133,10 @@ impl UrlModel {
             inspect(url, findings, scores);
         }
         Matrix::from_rows(&rows, width)
+    }
+
+    pub fn sight(&self, urls: &[Url]) -> Sight {
+        Sight::new(&self.learner, self.features(urls, |_, _, _| ()))
     }
 
     /// Raw scores: log-odds before calibration.

@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 use gannet_io::{Table, Value};
 use gannet_learn::calibration::{Platt, Quantiles};
+use gannet_learn::random::uniform;
 use gannet_url::{Lexicon, Url};
 
 use super::corpus::{self, Example};
@@ -12,6 +13,7 @@ use super::{UrlModel, builtin_lexicon};
 use crate::data::{Frame, find_url};
 use crate::decision::Calibration;
 use crate::detector::Kind;
+use crate::drift::{PROFILED_ROWS, Profile};
 use crate::eval::{Outcome, Outcomes};
 use crate::{Detector, Error, Progress, Result, TrainOptions, Trained};
 
@@ -44,6 +46,7 @@ pub(crate) fn train(
     let Fitted { mut model, mut importance, platt } =
         recipe.fit(&fitted, lexicon, &frame.classes, options, progress)?;
     let (mut calibration, mut held_back) = (Calibration { platt, ..Calibration::default() }, None);
+    let profile = profile(&model, if held.is_empty() { &fitted } else { &held });
     if share > 0.0 {
         progress.stage("calibrating");
         let margins = margins(&model, held.iter().map(|example| example.url.clone()));
@@ -62,7 +65,17 @@ pub(crate) fn train(
     }
     let provenance =
         options.provenance(examples.len(), model.schema.features.iter().cloned().zip(importance));
-    Ok(Trained { detector: Detector::new(Kind::Url(Box::new(model)), calibration, provenance), held_back })
+    let detector =
+        Detector::new(Kind::Url(Box::new(model)), calibration, provenance).with_profile(Some(profile));
+    Ok(Trained { detector, held_back })
+}
+
+fn profile(model: &UrlModel, examples: &[&Example]) -> Profile {
+    let is_drawn =
+        |example: &&&Example| uniform(0, example.row.into()) * (examples.len() as f64) < PROFILED_ROWS as f64;
+    let (urls, is_threat): (Vec<Url>, Vec<bool>) =
+        examples.iter().filter(is_drawn).map(|example| (example.url.clone(), example.is_malicious)).unzip();
+    Profile::new(&model.sight(&urls), &is_threat, |row| urls[row].is_bare())
 }
 
 fn margins<'a>(model: &UrlModel, urls: impl Iterator<Item = Url<'a>>) -> Vec<f32> {

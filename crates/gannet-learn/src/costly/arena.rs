@@ -13,7 +13,7 @@ use crate::q::Replay;
 
 /// How far a judge's reward is the error that it expects, which is steady, and not the error that
 /// it makes, which is true.
-static TRUST: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| super::judge::knob("TRUST", 0.5) as f32);
+const TRUST: f32 = 0.5;
 
 /// What was done in one state.
 #[derive(Debug, Clone, Copy)]
@@ -101,7 +101,7 @@ impl<'a> Arena<'a> {
                 game.summarise(&opinion, cart.price, &mut episode.summaries);
                 next.risk = opinion.risk;
                 next.stop_reward =
-                    (1.0 - *TRUST) * cases.reward(cart.row, opinion.class) - *TRUST * opinion.risk;
+                    (1.0 - TRUST) * cases.reward(cart.row, opinion.class) - TRUST * opinion.risk;
             }
             game.observe(world.encoded.row(cart.row), cart, &episode.summaries[told..], state);
             episode.moves.push(next);

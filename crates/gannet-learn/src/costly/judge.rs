@@ -12,9 +12,15 @@ use crate::random::{mix, uniform};
 use crate::trees::{Boosting, Forest, SharedBins};
 use crate::{Dataset, Matrix, Result, probabilities};
 
-/// About how many masked copies a judge learns from, and the most and fewest that a row gets.
+/// About how many masked copies a judge learns from, and the fewest and the usual that a row gets.
 const MASKED_ROWS: f64 = 300_000.0;
-const COPIES: [f64; 2] = [2.0, 8.0];
+const COPIES: [f64; 2] = [2.0, 4.0];
+
+/// One for up to three groups, and growing slowly with more. Of many groups few are bought, and in
+/// many orders, so masks then show fewer of them and vary more.
+fn skew(groups: usize) -> f64 {
+    ((groups + 1) as f64).log(4.0).max(1.0)
+}
 
 /// The distinct rows of a task, with what an error on each class costs.
 pub(super) struct Cases {
@@ -93,17 +99,17 @@ impl Cases {
         self.fit(booster, features, rows, &vec![1.0; rows.len()])
     }
 
-    /// How likely each group is to be wanted early: a mild function of its split gain for its cost.
+    /// How likely each group is to be wanted early: a power of its split gain for its cost.
     pub fn appeals(&self, booster: &Boosting, market: &Market) -> Result<Vec<f64>> {
         let rows: Vec<u32> = (0..self.data.rows() as u32).collect();
         let forest = self.fit_fixed(&booster.brief(), market, &rows, |_| true)?;
         let worth = |group: &super::Group| {
             let gain: f32 = group.columns.iter().map(|&column| forest.gains()[column as usize]).sum();
-            f64::from(gain / group.cost).powf(knob("POW", 1.0))
+            f64::from(gain / group.cost).powf(2.0 / skew(market.groups.len()))
         };
         let worths: Vec<f64> = market.groups.iter().map(worth).collect();
         let mean = worths.iter().sum::<f64>().max(1e-30) / worths.len() as f64;
-        Ok(worths.iter().map(|worth| worth / mean + knob("FLOOR", 0.02)).collect())
+        Ok(worths.iter().map(|worth| worth / mean + 0.02).collect())
     }
 
     /// One booster for every mask. It learns from several copies of each row, which see from
@@ -119,10 +125,9 @@ impl Cases {
         let lightest = rows.iter().map(|&row| self.weight(row)).fold(f32::MAX, f32::min);
         let heft = |row: u32| f64::from(self.weight(row) / lightest).sqrt();
         let mean_heft = rows.iter().map(|&row| heft(row)).sum::<f64>() / rows.len() as f64;
-        let usual = (MASKED_ROWS / rows.len() as f64).clamp(COPIES[0], knob("COPIES", COPIES[1]));
+        let usual = (MASKED_ROWS / rows.len() as f64).clamp(COPIES[0], COPIES[1] * skew(appeals.len()));
         let groups = appeals.len();
-        // With many groups, few are bought, so most copies see few.
-        let skew = ((groups + 1) as f64).log(4.0).max(1.0);
+
         let (mut copied, mut shares, mut counts) = (Vec::new(), Vec::new(), Vec::new());
         for &row in rows {
             let copies = (usual * heft(row) / mean_heft).max(COPIES[0]).round();
@@ -130,7 +135,7 @@ impl Cases {
                 let place = (copy as f64 + uniform(seed, copied.len() as u64)) / copies;
                 copied.push(row);
                 shares.push((usual / copies) as f32);
-                counts.push(((groups + 1) as f64 * place.powf(skew)) as usize);
+                counts.push(((groups + 1) as f64 * place.powf(skew(groups))) as usize);
             }
         }
         // Groups arrive after waits that are shorter the more they appeal, and a copy sees the first few.
@@ -166,7 +171,4 @@ impl Opinions {
         let unstaked: f64 = probabilities.iter().zip(stakes).map(|(p, &stake)| p / f64::from(stake)).sum();
         Opinion { probabilities, class, risk: ((1.0 - probabilities[class]) / unstaked).max(1e-7) as f32 }
     }
-}
-pub fn knob(n: &str, d: f64) -> f64 {
-    std::env::var(n).map_or(d, |v| v.parse().unwrap())
 }

@@ -101,8 +101,8 @@ impl Costly {
         };
         Ok(Self {
             boosters: [
-                judge(&[("trees", "400"), ("leaves", "127")])?,
-                judge(&[("trees", "60"), ("rate", "0.2"), ("leaves", "31")])?,
+                judge(&[("trees", "500"), ("leaves", "127"), ("column_sample", "0.4")])?,
+                judge(&[("trees", "60"), ("rate", "0.2"), ("leaves", "31"), ("column_sample", "0.5")])?,
             ],
             hides_missing: settings.flag("hide_missing", preset == Preset::Paper)?,
             cap: cap.unwrap_or(f32::INFINITY),

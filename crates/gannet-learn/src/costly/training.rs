@@ -162,7 +162,7 @@ impl Training {
         try_out: impl Fn(&Stack, f32) -> Check,
         seed: u64,
     ) -> Result<(Stack, Vec<Check>)> {
-        let by_size = (world.cases.data.rows() / if self.is_over_trees { 8 } else { 4 }).clamp(1500, 20_000);
+        let by_size = (world.cases.data.rows() / if self.is_over_trees { 30 } else { 4 }).clamp(1500, 20_000);
         let updates = if self.updates > 0 { self.updates } else { by_size };
         let stack = Stack::dense(world.game.inputs(), &self.hidden, 0.0, world.game.actions() + 1, seed)?;
         let (mut random, rows) = (generator(mix(seed, 2)), (0..self.batch as u32).collect::<Vec<_>>());

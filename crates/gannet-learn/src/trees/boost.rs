@@ -42,14 +42,20 @@ struct Fitted {
 
 impl Boosting {
     pub fn fit(&self, task: Task) -> Forest {
+        self.fit_from(task, None)
+    }
+
+    /// Fits what the rows need on top of the raw scores that they `start` with, row after row.
+    pub fn fit_from(&self, task: Task, start: Option<&[f32]>) -> Forest {
         let (weights, watched) = self.set_aside_validation(task);
         let task = Task { weights: weights.as_deref().unwrap_or(task.weights), ..task };
         let own_bins = (self.algorithm == Algorithm::Oblivious)
             .then(|| binned_with_statistics(task, self.bins))
             .flatten();
         let binned = own_bins.map_or_else(|| task.bins.get(task.data, self.bins), Arc::new);
-        let base = self.base_scores(task);
+        let base = start.map_or_else(|| self.base_scores(task), |_| vec![0.0; task.data.outputs()]);
         let mut scores = Scores::new(task.data, task.weights, self.algorithm, &base);
+        scores.raise(start.unwrap_or_default());
         scores.advance(&binned, &[]);
 
         // Oblivious trees and AdaBoost's hold every class in each leaf; the others grow one a class.

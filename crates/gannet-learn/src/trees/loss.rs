@@ -150,6 +150,17 @@ impl<'a> Scores<'a> {
         Self { rows, fitted: vec![[0.0; BLOCK]; margins.len()], margins, totals: Vec::new() }
     }
 
+    /// Adds raw scores, given row after row.
+    pub fn raise(&mut self, margins: &[f32]) {
+        let outputs = self.rows.outputs;
+        for (row, own) in margins.chunks_exact(outputs).enumerate() {
+            self.margins[row / BLOCK * outputs..]
+                .iter_mut()
+                .zip(own)
+                .for_each(|(lanes, more)| lanes[row % BLOCK] += more);
+        }
+    }
+
     /// Adds a round's trees to the scores and prepares the next round, in one pass over the rows.
     pub fn advance(&mut self, binned: &Binned, trees: &[Tree]) {
         if self.rows.algorithm == Algorithm::AdaBoost && !self.totals.is_empty() {

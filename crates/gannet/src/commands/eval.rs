@@ -23,6 +23,9 @@ pub struct Eval {
     /// Also measure the rows of each value in this column
     #[arg(long, value_name = "COL")]
     by: Option<String>,
+    /// Also show which verdicts differ from those of this model
+    #[arg(long, value_name = "MODEL")]
+    against: Option<String>,
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
@@ -31,11 +34,15 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(self) -> Result<()> {
-        self.reporting.check(&[self.model.clone(), self.data.clone()])?;
+        self.reporting
+            .check(&[&[self.model.clone(), self.data.clone()], self.against.as_slice()].concat())?;
         let detector = Detector::load(&self.model)?;
         let options =
             EvalOptions { data: self.labels.into(), fpr: self.fpr, prevalence: self.prevalence, by: self.by };
-        let evaluation = detector.evaluate(&self.data, &options, &Status::new())?;
+        let evaluation = match self.against.as_deref().map(Detector::load).transpose()? {
+            Some(other) => detector.evaluate_against(&other, &self.data, &options, &Status::new())?,
+            None => detector.evaluate(&self.data, &options, &Status::new())?,
+        };
         let text = |out: &mut dyn Write| out.write_all(describe_evaluation(&evaluation).as_bytes());
         self.reporting
             .deliver(&evaluation, text, || evaluation.report(&detector.summary(), file_name(&self.data)))

@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod compare;
+mod drift;
 mod eval;
 mod features;
 mod follow;
@@ -32,6 +33,8 @@ pub enum Command {
     Eval(eval::Eval),
     /// Fit a model's thresholds to your own benign traffic
     Calibrate(calibrate::Calibrate),
+    /// Compare recent traffic with what a model was made on
+    Drift(drift::Drift),
     /// Measure learners and samplers side by side
     Compare(compare::Compare),
     /// Run a paper's experiments, and show its figures beside ours
@@ -59,6 +62,7 @@ impl Command {
             Self::Train(train) => train.run(),
             Self::Eval(eval) => eval.run(),
             Self::Calibrate(calibrate) => calibrate.run(),
+            Self::Drift(drift) => return drift.run(),
             Self::Compare(compare) => compare.run(),
             Self::Reproduce(reproduce) => reproduce.run(),
             Self::Resample(resample) => resample.run(),

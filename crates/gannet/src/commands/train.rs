@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use gannet_core::{Sampler, TrainOptions};
+use gannet_core::{Detector, Sampler, TrainOptions, Trained};
 
 use crate::options::{Columns, Tuning, check_output, learner_name, rate, sampler};
 use crate::output::{describe_evaluation, print_json};
@@ -17,9 +17,12 @@ pub struct Train {
     /// The model file to write
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
-    /// The learner
-    #[arg(long, value_name = "NAME", default_value = "leafwise", value_parser = learner_name())]
-    learner: String,
+    /// The learner [default: leafwise]
+    #[arg(long, value_name = "NAME", value_parser = learner_name())]
+    learner: Option<String>,
+    /// Update this model, built-in or not, from the new rows alone
+    #[arg(long, value_name = "MODEL")]
+    from: Option<String>,
     #[command(flatten)]
     tuning: Tuning,
     /// A sampler for the training rows
@@ -53,7 +56,7 @@ impl Train {
         )?;
         let options = TrainOptions {
             data: self.columns.into(),
-            learner: Some(self.learner),
+            learner: self.learner,
             preset: self.tuning.preset(),
             settings: self.tuning.settings,
             resample: self.resample,
@@ -63,7 +66,13 @@ impl Train {
             costs: self.tuning.costs,
             weights: self.weights.map(crate::hub::local_weights).transpose()?,
         };
-        let trained = gannet_core::train(&self.data, &options, &Status::new())?;
+        let trained = match &self.from {
+            Some(model) => Trained {
+                detector: Detector::load(model)?.update(&self.data, &options, &Status::new())?,
+                held_back: None,
+            },
+            None => gannet_core::train(&self.data, &options, &Status::new())?,
+        };
         trained.detector.save(&self.output)?;
         note(&format!("wrote {}", self.output.display()));
         match trained.held_back {

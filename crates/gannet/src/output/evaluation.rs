@@ -1,8 +1,8 @@
 //! An evaluation as text.
 
-use gannet_core::{Evaluation, RecallAtRate};
+use gannet_core::{Changes, Evaluation, RecallAtRate};
 
-use super::grid;
+use super::{grid, printable};
 
 /// More classes than this make a confusion matrix too wide to read.
 const WIDEST_MATRIX: usize = 6;
@@ -24,7 +24,31 @@ pub fn describe_evaluation(evaluation: &Evaluation) -> String {
         classes(evaluation),
     ];
     sections.extend((!evaluation.by.is_empty()).then(|| grid(evaluation.slice_cells())));
+    sections.extend(evaluation.against.iter().map(|changes| changed_verdicts(evaluation, changes)));
     sections.join("\n")
+}
+
+fn changed_verdicts(evaluation: &Evaluation, changes: &Changes) -> String {
+    const SHOWN: usize = 10;
+    let Changes { changed, other, .. } = changes;
+    let [recall, fpr] = [(other["recall"], evaluation.recall), (other["fpr"], evaluation.fpr)]
+        .map(|(before, now)| format!("from {:.3}% to {:.3}%", 100.0 * before, 100.0 * now));
+    let kinds = [
+        ("newly missed", changes.newly_missed),
+        ("new false alarm", changes.new_false_alarms),
+        ("newly found", changes.newly_found),
+        ("cleared false alarm", changes.cleared_false_alarms),
+    ];
+    let listing = |(kind, count): (&str, u64)| {
+        let rows = changes.rows.iter().filter(|row| row.change == kind).take(SHOWN);
+        let lines = rows
+            .map(|row| format!("  {:.4} to {:.4}  {}\n", row.other_score, row.score, printable(&row.record)));
+        format!("{kind}: {count}\n{}", lines.collect::<String>())
+    };
+    format!(
+        "Against the other model, {changed} verdicts change. Recall goes {recall}, and false alarms {fpr}.\n{}",
+        kinds.map(listing).concat()
+    )
 }
 
 fn measures(e: &Evaluation) -> String {

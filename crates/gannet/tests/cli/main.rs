@@ -18,4 +18,5 @@ mod squid;
 mod stored;
 mod studies;
 mod tables;
+mod upkeep;
 mod url_training;
