@@ -46,9 +46,8 @@ impl Update {
         usual: impl Fn(usize, f64) -> f32 + Sync,
         seed: u64,
     ) -> Result<Model> {
-        const ANCHORS: usize = 4000;
-        /// What the anchors weigh together, in new rows.
-        const ANCHOR_WEIGHT: f32 = 1000.0;
+        /// Of each kind: those of usual values alone, and those that take some values from a new row.
+        const ANCHORS: usize = 2000;
         if model.buyer().is_some() {
             return Err(Error::Data(
                 "a `costly` model cannot be updated, as its agent knows only its own verdicts".into(),
@@ -56,13 +55,14 @@ impl Update {
         }
         let (rows, columns) = (data.rows(), data.features.columns());
         let features = Matrix::from_row_writer(
-            rows + ANCHORS,
+            rows + 2 * ANCHORS,
             columns.len(),
             || (),
             |(), row, values| {
-                // An anchor shares anything from none to most of its values with a new row.
                 let (seed, near) = (mix(seed, row as u64), if row < rows { row } else { row % rows });
-                let shared = if row < rows { 1.0 } else { 0.8 * uniform(!seed, 0).powi(2) };
+                let shared = row
+                    .checked_sub(rows)
+                    .map_or(1.0, |anchor| if anchor < ANCHORS { 0.0 } else { 0.8 * uniform(!seed, 0) });
                 for (column, value) in values.iter_mut().enumerate() {
                     let draw = |stream: u64| uniform(seed, 2 * column as u64 + stream);
                     *value = if draw(0) < shared { columns[column][near] } else { usual(column, draw(1)) };
@@ -73,11 +73,10 @@ impl Update {
         let own_class =
             |margins: &[f32]| if outputs == 1 { u32::from(margins[0] > 0.0) } else { argmax(margins) as u32 };
         let mean_weight = data.weights.iter().sum::<f32>() / rows as f32;
-        let weights = data
-            .weights
-            .iter()
-            .map(|weight| weight / mean_weight)
-            .chain([ANCHOR_WEIGHT / ANCHORS as f32; ANCHORS]);
+        // The second kind only keeps corrections narrow, and must never outweigh the rows that it resembles.
+        let anchors = [0.5, 0.3 * rows.min(ANCHORS) as f32 / ANCHORS as f32].map(|weight| [weight; ANCHORS]);
+        let weights =
+            data.weights.iter().map(|weight| weight / mean_weight).chain(anchors.into_iter().flatten());
         let all = Dataset {
             labels: data
                 .labels

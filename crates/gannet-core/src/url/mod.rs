@@ -38,6 +38,7 @@ pub(crate) struct UrlModel {
     pub learner: Model,
     pub schema: UrlSchema,
     grams: Option<GramTable>,
+    remembered: update::Remembered,
     attribution: OnceLock<Option<Attribution>>,
 }
 
@@ -114,7 +115,14 @@ impl UrlModel {
         {
             return Err("its URL features do not fit its learner".into());
         }
-        Ok(Self { lexicon: lexicon?, learner, schema, grams, attribution: OnceLock::new() })
+        Ok(Self {
+            lexicon: lexicon?,
+            learner,
+            schema,
+            grams,
+            remembered: file.optional()?.unwrap_or_default(),
+            attribution: OnceLock::new(),
+        })
     }
 
     pub fn write(&self, file: &mut Writer) {
@@ -122,6 +130,9 @@ impl UrlModel {
         file.add(self.lexicon.tables());
         file.add(&self.learner);
         self.grams.iter().for_each(|grams| file.add(grams));
+        if !self.remembered.is_empty() {
+            file.add(&self.remembered);
+        }
     }
 
     /// The features of `urls`. `inspect` sees what else is found about each.
@@ -142,7 +153,10 @@ impl UrlModel {
     /// Raw scores: log-odds before calibration.
     pub fn margins(&self, urls: &[Url]) -> Vec<f32> {
         urls.par_chunks(BLOCK)
-            .flat_map_iter(|urls| self.learner.margins(&self.features(urls, |_, _, _| ())))
+            .flat_map_iter(|urls| {
+                let margins = self.learner.margins(&self.features(urls, |_, _, _| ()));
+                urls.iter().zip(margins).map(|(url, margin)| self.remembered.margin(url).unwrap_or(margin))
+            })
             .collect()
     }
 }

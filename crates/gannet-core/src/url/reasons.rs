@@ -68,7 +68,9 @@ impl UrlModel {
                     ..describe(TOPICS[index], shares[index] > 0.0, url, &site, &facts).into()
                 };
                 let borrowed = facts.brand.as_ref().filter(|(part, _)| *part != Part::Path).map(|_| PARTS);
-                Reason::list(baseline, &shares, detail, borrowed, describe)
+                let mut reasons = Reason::list(baseline, &shares, detail, borrowed, describe);
+                self.remembered.explain(url, &mut reasons);
+                reasons
             };
             urls.iter().zip(found).zip(credits.chunks(GROUPS)).map(of_url).collect::<Vec<_>>()
         };

@@ -171,6 +171,7 @@ impl Recipe {
             learner,
             schema,
             grams: tables.pop().flatten(),
+            remembered: Default::default(),
             attribution: OnceLock::new(),
         };
         Ok(Fitted { model, importance, platt })

@@ -13,7 +13,7 @@ use super::{UrlModel, builtin_lexicon};
 use crate::data::{Frame, find_url};
 use crate::decision::Calibration;
 use crate::detector::Kind;
-use crate::drift::{PROFILED_ROWS, Profile};
+use crate::drift::{PROFILED_ROWS, Profile, Sight};
 use crate::eval::{Outcome, Outcomes};
 use crate::{Detector, Error, Progress, Result, TrainOptions, Trained};
 
@@ -46,7 +46,10 @@ pub(crate) fn train(
     let Fitted { mut model, mut importance, platt } =
         recipe.fit(&fitted, lexicon, &frame.classes, options, progress)?;
     let (mut calibration, mut held_back) = (Calibration { platt, ..Calibration::default() }, None);
-    let profile = profile(&model, if held.is_empty() { &fitted } else { &held });
+    let profiled = sample(if held.is_empty() { &fitted } else { &held });
+    let is_threat: Vec<bool> = profiled.iter().map(|example| example.is_malicious).collect();
+    let mut profile =
+        Profile::new(&sight(&model, profiled.iter()), &is_threat, |row| profiled[row].url.is_bare());
     if share > 0.0 {
         progress.stage("calibrating");
         let margins = margins(&model, held.iter().map(|example| example.url.clone()));
@@ -61,6 +64,10 @@ pub(crate) fn train(
             Fitted { model, importance, .. } =
                 recipe.fit(&fitted, model.lexicon, &frame.classes, options, progress)?;
             set_quantiles(&mut calibration, &model, &held);
+            profile = Profile::with_benign(
+                Some(&profile),
+                &sight(&model, profiled.iter().filter(|example| !example.is_malicious)),
+            );
         }
     }
     let provenance =
@@ -70,12 +77,14 @@ pub(crate) fn train(
     Ok(Trained { detector, held_back })
 }
 
-fn profile(model: &UrlModel, examples: &[&Example]) -> Profile {
+fn sample<'e, 'f>(examples: &[&'e Example<'f>]) -> Vec<&'e Example<'f>> {
     let is_drawn =
-        |example: &&&Example| uniform(0, example.row.into()) * (examples.len() as f64) < PROFILED_ROWS as f64;
-    let (urls, is_threat): (Vec<Url>, Vec<bool>) =
-        examples.iter().filter(is_drawn).map(|example| (example.url.clone(), example.is_malicious)).unzip();
-    Profile::new(&model.sight(&urls), &is_threat, |row| urls[row].is_bare())
+        |example: &&Example| uniform(0, example.row.into()) * (examples.len() as f64) < PROFILED_ROWS as f64;
+    examples.iter().copied().filter(is_drawn).collect()
+}
+
+fn sight<'e, 'f: 'e>(model: &UrlModel, examples: impl Iterator<Item = &'e &'e Example<'f>>) -> Sight {
+    model.sight(&examples.map(|example| example.url.clone()).collect::<Vec<_>>())
 }
 
 fn margins<'a>(model: &UrlModel, urls: impl Iterator<Item = Url<'a>>) -> Vec<f32> {

@@ -12,7 +12,15 @@ fn learners() -> Vec<(String, Learner)> {
         "vote" | "stack" => vec!["trees=20"],
         "logistic" | "svm" => vec![],
         "knn" => vec!["k=9", "scaling=standard"],
-        "vgg19" => vec!["width=4", "side=32", "hidden=none", "base=frozen", "epochs=60", "rate=0.03"],
+        "vgg19" => vec![
+            "width=4",
+            "side=32",
+            "hidden=none",
+            "updates=500",
+            "batch=16",
+            "rate=0.003",
+            "scaling=standard",
+        ],
         "costly" => vec!["trees=15", "updates=400", "batch=64", "environments=48"],
         "mlp" => vec!["hidden=32,16", "epochs=30", "rate=0.01"],
         "cnn" => vec!["filters=8", "epochs=30", "rate=0.02"],
@@ -95,7 +103,7 @@ fn learns_explains_and_survives_storage() {
 #[test]
 fn gives_the_same_bytes_at_any_thread_count() {
     for (name, learner) in learners() {
-        let is_slow = ["epochs", "mlp", "svm", "costly"].iter().any(|word| name.contains(word));
+        let is_slow = ["epochs", "vgg19", "mlp", "svm", "costly"].iter().any(|word| name.contains(word));
         let data = problem(if is_slow { 1200 } else { 40_000 }, 2, 3);
         let [one, three] =
             [1, 3].map(|threads| on_threads(threads, || stored(&learner.fit(&data, 7).unwrap())));

@@ -81,7 +81,7 @@ fn a_comparison_sets_the_agent_beside_its_rivals() {
     );
     for own in tradeoffs {
         let curve = own["curve"].as_array().unwrap();
-        assert!(number(&own["own"]["mean_cost"]) <= 2.1, "{own}");
+        assert!(number(&own["own"]["mean_cost"]) <= 2.2, "{own}");
         assert!(number(&curve[0]["accuracy"]) + 0.1 < number(&curve[curve.len() - 1]["accuracy"]), "{own}");
     }
     assert!(

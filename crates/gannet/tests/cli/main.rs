@@ -1,7 +1,7 @@
 //! The real binary, run as users run it. These tests are one program so that it links once.
 
-mod logs;
 mod costly;
+mod logs;
 mod lookups;
 mod mail;
 mod manual;

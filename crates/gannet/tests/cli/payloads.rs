@@ -78,7 +78,7 @@ fn iscx_reads_the_same_as_xml_and_as_csv() {
     let [xml, csv] =
         ["one.xml", "one.csv"].map(|file| sandbox.run(&format!("scan {file} --model m --explain")).json());
     assert_eq!((&xml["reasons"], &xml["verdict"]), (&csv["reasons"], &json!("malicious")));
-    sandbox.refuses("train cut.xml -o m", &["cut.xml", "line 10"]);
+    sandbox.refuses("train cut.xml -o m", &["cut.xml", "line 11"]);
 }
 
 /// VGG-19 at a width of 2, whose weights `bench/references.py` gives PyTorch too.
