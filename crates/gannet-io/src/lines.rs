@@ -11,6 +11,8 @@ pub struct Lines {
     name: String,
     text: Text,
     longest: usize,
+    least: usize,
+    failure: Option<std::io::Error>,
     /// The start of a line whose end has not arrived.
     partial: Vec<u8>,
     next_line: u64,
@@ -35,10 +37,32 @@ impl Lines {
             name: source.name,
             text,
             longest,
+            least: 1,
+            failure: None,
             partial: Vec::new(),
             next_line: 1,
             ended_in_return: false,
         })
+    }
+
+    /// Makes every chunk but the last at least `bytes` long, for an input that is all there.
+    pub fn at_least(self, bytes: usize) -> Self {
+        Self { least: bytes, ..self }
+    }
+
+    fn read_enough(&mut self) -> std::io::Result<Vec<u8>> {
+        let mut bytes = self.failure.take().map_or_else(|| self.read(), Err)?;
+        while bytes.len() < self.least && !bytes.is_empty() {
+            match self.read() {
+                Ok(more) if !more.is_empty() => bytes.extend(more),
+                // The lines before a failure are still given.
+                ended => {
+                    self.failure = ended.err();
+                    break;
+                }
+            }
+        }
+        Ok(bytes)
     }
 
     fn read(&mut self) -> std::io::Result<Vec<u8>> {
@@ -68,7 +92,7 @@ impl Iterator for Lines {
     type Item = Result<Chunk>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let bytes = match self.read() {
+        let bytes = match self.read_enough() {
             Ok(bytes) if bytes.is_empty() => return None,
             Ok(bytes) => bytes,
             Err(cause) => {

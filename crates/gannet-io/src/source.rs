@@ -100,6 +100,11 @@ impl Source {
         name != "-" && Path::new(split_member(name).0).metadata().ok().is_none_or(|found| found.is_file())
     }
 
+    /// Whether it is named after a regular file, whose bytes are all there.
+    pub fn is_file(&self) -> bool {
+        Path::new(split_member(&self.name).0).is_file()
+    }
+
     /// The input's name, for messages.
     pub fn name(&self) -> &str {
         &self.name

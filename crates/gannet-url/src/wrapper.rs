@@ -54,8 +54,8 @@ impl Url<'_> {
     /// Whether it is a link of a known shortener, mail gateway or click counter, so that only
     /// following it would tell where it leads.
     pub fn hides_target(&self) -> bool {
-        let names = OPAQUE.get(last_two_labels(self.host()));
-        names.is_some_and(|names| !self.is_bare() && names.iter().any(|name| is_under(self.host(), name)))
+        let is_known = |names: &Vec<&str>| names.iter().any(|name| is_under(self.host(), name));
+        !self.is_bare() && OPAQUE.get(last_two_labels(self.host())).is_some_and(is_known)
     }
 
     /// The URL that this one forwards to in the end, if it is a known wrapper.

@@ -17,7 +17,7 @@ use crate::{Error, Progress, Result};
 
 const VERSION: u32 = 1;
 
-/// How far a log has been read.
+/// How far a log has been read. It is stored as JSON.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Bookmark {
     version: u32,
@@ -38,11 +38,6 @@ impl Bookmark {
         stored
             .map(Some)
             .ok_or_else(|| Error::in_file(path.display(), "it is not a state file of this version of gannet"))
-    }
-
-    /// Stores it, whole or not at all.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        Ok(gannet_io::write_atomically(path, |out| Ok(serde_json::to_writer(out, self)?))?)
     }
 
     fn pass(&mut self, chunk: &Chunk, last_line: u64) {

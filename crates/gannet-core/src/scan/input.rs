@@ -19,8 +19,8 @@ const FILE_ENDINGS: &[&str] = &[
     "eml",
 ];
 const LARGEST_PAGE: u64 = 64 << 20;
-/// Messages are batched up to this size, unless they come from a pipe, which may be slow.
-const MAIL_BATCH: usize = 1 << 18;
+/// Few of the bytes of mail and logs are new URLs, and trees score URLs by the block.
+const BULK_BATCH: usize = 1 << 19;
 
 type Stream = Box<dyn Iterator<Item = Result<Records>> + Send>;
 
@@ -139,10 +139,20 @@ impl Scanner<'_> {
         if format == InputFormat::Table {
             return self.open_table(Table::new(source)?, inspect);
         }
+        // A pipe may be slow, and is answered as its records come.
+        let batch_size = if format.is_bulk() && source.is_file() { BULK_BATCH } else { 1 };
         let Some(mut reader) = LineReader::new(self, source.name(), format)? else {
-            return if format == InputFormat::Mail { open_mail(source) } else { open_page(source) };
+            return if format == InputFormat::Mail {
+                open_mail(source, batch_size)
+            } else {
+                open_page(source)
+            };
         };
-        Ok(Box::new(Lines::new(source, LONGEST_URL)?.map(move |chunk| Ok(reader.records(chunk?, None)))))
+        Ok(Box::new(
+            Lines::new(source, LONGEST_URL)?
+                .at_least(batch_size)
+                .map(move |chunk| Ok(reader.records(chunk?, None))),
+        ))
     }
 
     fn open_table(
@@ -176,8 +186,7 @@ impl Scanner<'_> {
     }
 }
 
-fn open_mail(source: Source) -> Result<Stream> {
-    let batch_size = if std::path::Path::new(source.name()).is_file() { MAIL_BATCH } else { 1 };
+fn open_mail(source: Source, batch_size: usize) -> Result<Stream> {
     let (file, mut mailbox) = (source.name().into(), Mailbox::new(source)?.peekable());
     Ok(Box::new(std::iter::from_fn(move || {
         let first = match mailbox.next()? {

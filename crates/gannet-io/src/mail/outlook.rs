@@ -121,7 +121,7 @@ impl Message {
         }
         let mut first = |storage: &str, properties: &[&str]| {
             let mut texts = properties.iter().filter_map(|property| store.text(storage, property));
-texts.find(|text| !text.to_uppercase().starts_with("/O="))
+            texts.find(|text| !text.to_uppercase().starts_with("/O="))
         };
         self.sender = self.sender.take().or_else(|| first("/", &SENDERS));
         self.recipient =

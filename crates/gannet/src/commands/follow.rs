@@ -3,12 +3,15 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use gannet_core::network::{Alert, Monitor};
 use gannet_core::{Bookmark, Follower};
 use gannet_io::{Source, Tail};
 use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::job::Job;
 use crate::selection::Layout;
@@ -20,6 +23,8 @@ pub struct Following<'f> {
     job: &'f Job<'f>,
     log: &'f Path,
     state: PathBuf,
+    /// Whether a signal may end the program at once. A signal also sets it.
+    may_stop: Arc<AtomicBool>,
 }
 
 /// The place in a sensor's log: it is read again for its windows, and these alerts are not repeated.
@@ -35,10 +40,27 @@ impl<'f> Following<'f> {
         let usual = || crate::state::state_file(&format!("follow-{hash:016x}.json")).context("give --state");
         let state = state.map_or_else(usual, Ok)?;
         crate::options::check_output(&state, &[log.to_owned()])?;
-        Ok(Self { job, log: Path::new(log), state })
+        let may_stop = Arc::new(AtomicBool::new(true));
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_shutdown(signal, 0, may_stop.clone())?;
+            signal_hook::flag::register(signal, may_stop.clone())?;
+        }
+        Ok(Self { job, log: Path::new(log), state, may_stop })
     }
 
-    /// Ends only with an error.
+    /// Prints and then stores the place, so a crash can repeat a finding but never lose one. A
+    /// first signal waits for both.
+    fn deliver(&self, print: impl FnOnce() -> Result<()>, place: &impl Serialize) -> Result<()> {
+        self.may_stop.store(false, Ordering::SeqCst);
+        print()?;
+        gannet_io::write_atomically(&self.state, |out| Ok(serde_json::to_writer(out, place)?))?;
+        if self.may_stop.swap(true, Ordering::SeqCst) {
+            std::process::exit(0);
+        }
+        Ok(())
+    }
+
+    /// Returns only with an error.
     pub fn run(
         &self,
         layout: Option<Layout>,
@@ -58,14 +80,14 @@ impl<'f> Following<'f> {
         }
         let follower =
             Follower::new(self.job.scanner, self.log, layout.and_then(Layout::format), bookmark?, &Notes)?;
-        // The place is stored after the rows are out, so a crash can repeat a row but never lose one.
+
         let Err(error) = follower.run(|records, place| -> Result<()> {
             let (text, counts) = self.job.render(records)?;
-            self.job.printer.print(&text)?;
+
             if counts.invalid > 0 && records.format().is_bulk() {
                 note(&counts.to_string());
             }
-            Ok(place.save(&self.state)?)
+            self.deliver(|| self.job.printer.print(&text), &place)
         });
         Err(error)
     }
@@ -83,11 +105,11 @@ impl<'f> Following<'f> {
             if id.as_ref().is_some_and(|id| reported.alerts.contains(id)) {
                 return Ok(());
             }
-            self.job.printer.print_alert(&alert, self.job.models)?;
-            let Some(id) = id else { return Ok(()) };
+            let print = || self.job.printer.print_alert(&alert, self.job.models);
+            let Some(id) = id else { return print() };
             reported.alerts.push_front(id);
             reported.alerts.truncate(MOST_REMEMBERED);
-            Ok(gannet_io::write_atomically(&self.state, |out| Ok(serde_json::to_writer(out, &reported)?))?)
+            self.deliver(print, &reported)
         };
         let tally = monitor.run([source], report)?;
         anyhow::bail!("{} cannot be read further: {}", self.log.display(), tally.warnings().join("; "))

@@ -4,16 +4,9 @@ use gannet_core::Cell;
 
 use super::printable;
 
-const IN_MEMORY: &str = "rows of one width can always be written to memory";
-
-/// Rows of one width, gathered in memory.
-pub struct CsvWriter(csv::Writer<Vec<u8>>);
-
-impl Default for CsvWriter {
-    fn default() -> Self {
-        Self(csv::Writer::from_writer(Vec::new()))
-    }
-}
+/// Rows gathered in memory. Each cell is written with a comma after it.
+#[derive(Default)]
+pub struct CsvWriter(Vec<u8>);
 
 impl CsvWriter {
     pub fn heading(names: &[impl AsRef<str>]) -> Vec<u8> {
@@ -24,35 +17,43 @@ impl CsvWriter {
     }
 
     /// Writes a number as the shortest text that reads back the same, and NaN as nothing.
+    #[inline]
     pub fn cell(&mut self, cell: Cell) {
-        let mut digits = ryu::Buffer::new();
-        let number = match cell {
-            Cell::Number(number) => digits.format(number),
-            Cell::Feature(number) => digits.format(number),
-            Cell::Text("") => "",
-            Cell::Text(text) => {
-                let text = printable(text);
-                let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
-                    && text.len() > 1
-                    && text.parse::<f64>().is_err();
-                return if is_formula {
-                    self.0.write_field(format!("'{text}"))
-                } else {
-                    self.0.write_field(&*text)
-                }
-                .expect(IN_MEMORY);
-            }
-        };
-        self.0
-            .write_field(if number == "NaN" { "" } else { number.strip_suffix(".0").unwrap_or(number) })
-            .expect(IN_MEMORY);
+        match cell {
+            Cell::Text("") => {}
+            Cell::Text(text) => self.text(&printable(text)),
+            Cell::Number(number) => self.digits(ryu::Buffer::new().format(number)),
+            Cell::Feature(number) => self.digits(ryu::Buffer::new().format(number)),
+        }
+        self.0.push(b',');
+    }
+
+    fn digits(&mut self, number: &str) {
+        self.0.extend(
+            if number == "NaN" { "" } else { number.strip_suffix(".0").unwrap_or(number) }.as_bytes(),
+        );
+    }
+
+    /// `text` is printable, so it has no line break.
+    fn text(&mut self, text: &str) {
+        let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
+            && text.len() > 1
+            && text.parse::<f64>().is_err();
+        let mark = if is_formula { "'" } else { "" };
+        match memchr::memchr2(b',', b'"', text.as_bytes()) {
+            Some(_) => self.0.extend(format!("\"{mark}{}\"", text.replace('"', "\"\"")).as_bytes()),
+            None => [mark, text].into_iter().for_each(|piece| self.0.extend(piece.as_bytes())),
+        }
     }
 
     pub fn end_row(&mut self) {
-        self.0.write_record(None::<&str>).expect(IN_MEMORY);
+        self.0.pop();
+        // A row of one empty cell must not pass for a blank line.
+        let is_blank = self.0.last().is_none_or(|&last| last == b'\n');
+        self.0.extend(if is_blank { "\"\"\n" } else { "\n" }.as_bytes());
     }
 
     pub fn finish(self) -> Vec<u8> {
-        self.0.into_inner().expect(IN_MEMORY)
+        self.0
     }
 }

@@ -43,7 +43,10 @@ pub struct AlertRow<'a> {
 
 /// Reasons on one line, each with its contribution.
 fn describe_reasons(reasons: &[Reason]) -> String {
-    let described = reasons.iter().map(|reason| format!("{} ({:+.2})", reason.text, reason.contribution));
+    let described = reasons.iter().map(|Reason { text, contribution, .. }| match contribution {
+        0.0 => text.clone(),
+        _ => format!("{text} ({contribution:+.2})"),
+    });
     described.collect::<Vec<_>>().join("; ")
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{LURE, PLAIN, Running, Sandbox, eventually};
+use crate::sandbox::{LURE, PLAIN, Running, Sandbox};
 
 fn squid_line(second: u64, user: &str, url: &str) -> String {
     let method = if url.contains('/') { "GET" } else { "CONNECT" };
@@ -134,6 +134,7 @@ fn groups_are_ranked_with_counts_users_and_times() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn following_misses_and_repeats_nothing_across_rotations_and_restarts() {
     let sandbox = Sandbox::new();
@@ -148,12 +149,9 @@ fn following_misses_and_repeats_nothing_across_rotations_and_restarts() {
             assert_eq!(serde_json::from_str::<Value>(&follower.line()).unwrap()["user"], user.to_string());
         }
     };
-    let stop_at = |follower: Running, lines: u64| {
-        eventually(|| {
-            std::fs::read_to_string(sandbox.path("state"))
-                .is_ok_and(|state| state.contains(&format!(":{lines},\"hash")))
-        });
-        drop(follower);
+    let stop = |mut follower: Running| {
+        follower.signal("TERM");
+        assert!(follower.child.wait().unwrap().success());
     };
     let start = || Running::start(&mut sandbox.command("scan --follow access.log --state state"));
 
@@ -173,16 +171,14 @@ fn following_misses_and_repeats_nothing_across_rotations_and_restarts() {
     expect(&follower, 3..=4);
 
     // Copied and truncated, with a line that only the copy has.
-    sandbox
-        .write("access.log-20260304", event(4) + &event(5))
-        .write("access.log", event(6) + "\n" + &event(7));
+    sandbox.write("access.log-20260304", event(4) + &event(5)).write("access.log", event(6) + &event(7));
     expect(&follower, 5..=7);
-    stop_at(follower, 5);
+    stop(follower);
 
     append("access.log", &event(8));
     let follower = start();
     expect(&follower, 8..=8);
-    stop_at(follower, 7);
+    stop(follower);
 
     // Rotated twice while nothing followed it.
     append("access.log", &event(9));
@@ -200,6 +196,58 @@ fn a_stored_place_keeps_its_meaning_and_a_foreign_file_is_not_overwritten() {
         Running::start(&mut sandbox.command("scan --follow log --state state")).line().contains("second")
     );
     sandbox.write("notes", "mine").refuses("scan --follow log --state notes", &["not a state file"]);
+}
+
+/// A Zeek log of one request for the lure from each of `clients`.
+fn sensor_log(clients: std::ops::Range<u8>) -> String {
+    let request = |client: u8| {
+        let row = json!({
+            "ts": 1_772_528_400.5 + f64::from(client), "uid": format!("C{client}"), "id.orig_h": format!("192.0.2.{client}"),
+            "id.orig_p": 50_000, "id.resp_h": "198.51.100.1", "id.resp_p": 80, "trans_depth": 1, "method": "GET",
+            "host": "paypa1-secure-login.example.net", "uri": "/webscr/verify.php",
+        });
+        format!("{row}\n")
+    };
+    clients.map(request).collect()
+}
+
+#[cfg(unix)]
+#[test]
+fn alerts_are_printed_grouped_uploaded_and_followed_like_other_findings() {
+    let sandbox = Sandbox::new();
+    let outcome = sandbox
+        .write("http.log", sensor_log(1..3))
+        .write("allow", "192.0.2.2/31")
+        .run("scan http.log --allow allow");
+    let alert = outcome.json();
+    assert_eq!(
+        (outcome.code, fields(&alert, ["kind", "src", "severity"])),
+        (1, json!(["url", "192.0.2.1", "high"]))
+    );
+    assert_eq!(
+        fields(
+            &sandbox.run("scan http.log --allow allow --format eve").json(),
+            ["timestamp", "dest_ip", "proto", "alert/metadata/id"]
+        ),
+        json!(["2026-03-03T09:00:01.500000+0000", "198.51.100.1", "TCP", [alert["id"]]])
+    );
+    assert_eq!(
+        sandbox.run("scan http.log --group-by domain").json()["clients"],
+        json!(["192.0.2.1", "192.0.2.2"])
+    );
+    let server = crate::server::Server::start(&sandbox, " --allow allow");
+    assert_eq!(server.post("/v1/files", sensor_log(1..3)).1["results"], json!([alert]));
+
+    for clients in [2, 3] {
+        let mut follower = Running::start(
+            &mut sandbox
+                .write("http.log", sensor_log(1..clients))
+                .command("scan http.log --follow --state state"),
+        );
+        assert!(follower.line().contains(&format!(r#""src":"192.0.2.{}""#, clients - 1)));
+        follower.signal("TERM");
+        follower.child.wait().unwrap();
+    }
 }
 
 #[test]

@@ -120,23 +120,21 @@ fn an_analyst_pastes_links_drops_mail_and_marks_a_verdict_wrong() {
     let sandbox = Sandbox::new();
     let server = Server::start(sandbox.write("token", "0123456789abcdef"), " --token-file token");
     let (mut browser, page) = (Browser::open(&sandbox), format!("http://{}/", server.address));
-    browser.resize(1000, 860);
+    browser.resize(1000, 790);
     browser.call("Page.navigate", json!({"url": page}));
     eventually(|| browser.evaluate("document.getElementById('unlock')?.hidden") == false);
     browser.paste("#token", "0123456789abcdef");
     browser.click("#unlock button");
     browser.wait_for("#model", "url model");
 
-    let links = "hxxps://paypa1-secure-login[.]example/webscr/verify.php\n\
+    let links = "hxxps://my-account-signin[.]example/webscr/verify.php\n\
         https://docs.example.org/guide/getting-started\n\
-        http://account-update.example.net/wp-includes/office365/login.php?email=staff@example.com";
+        http://account-update.example.net/webmail/login.php?id=7f3a";
     browser.paste("#text", links);
     browser.click("#scan");
     browser.wait_for("#summary", "2 of 3 malicious");
     assert_eq!(browser.texts(".verdict b"), json!(["malicious", "malicious", "benign"]));
-    assert!(
-        browser.texts(".card .against.strong").as_array().unwrap().contains(&json!("paypa1-secure-login"))
-    );
+    assert!(browser.texts(".card .against.strong").as_array().unwrap().contains(&json!("my-account-signin")));
     if let Ok(path) = std::env::var("GANNET_SCREENSHOT") {
         browser.photograph(&path);
     }
@@ -152,7 +150,7 @@ fn an_analyst_pastes_links_drops_mail_and_marks_a_verdict_wrong() {
     browser.wait_for("#summary", "1 of 1 malicious");
 
     let hostile = "<img src=x onerror=alert(1)>\u{202e}";
-    let mail = crate::mail::message("a", "", &format!("{PLAIN} {LURE}/{}", "a".repeat(300)))
+    let mail = crate::mail::message("a", "", &format!("{PLAIN}#{} {LURE}", "a".repeat(300)))
         .replace("invoice", hostile);
     let files = [sandbox.write("a.eml", mail).path("a.eml")];
     for kind in ["dragEnter", "dragOver", "drop"] {

@@ -94,6 +94,8 @@ fn squid_denies_what_gannet_flags_with_the_documented_lines() {
         ("CONNECT paypa1-secure-login.example:443", "403"),
         ("GET http://en.wikipedia.org/a%2Fb~c", "403"),
         ("GET http://en.wikipedia.org/a%252Fb~c", "200"),
+        // The helper answers BH.
+        ("GET urn:example:a", "403"),
         ("GET http://www.google.com/url?q=https%3A%2F%2Fpaypa1-secure-login.example%2Fverify.php", "403"),
     ] {
         assert_eq!(status(request), expected, "{request}\n{}", sandbox.text("cache.log"));

@@ -70,10 +70,17 @@ function gather(results) {
   return gathered.sort((a, b) => worstFirst(a.row, b.row));
 }
 
+function headline({ malicious, benign, invalid, left_out }) {
+  const [found, all, hidden] = [malicious, malicious + benign + invalid, left_out].map((count) => count.toLocaleString("en"));
+  const verdicts = malicious > 0 ? `${found} of ${all} malicious` : benign + invalid > 0 ? `Nothing malicious among ${all}` : "No links were found";
+  return left_out > 0 ? `${verdicts} (${hidden} not listed)` : verdicts;
+}
+
 /** Scans each of `inputs`, which have a `name`, a `body` and perhaps a `format`. */
 async function scan(inputs) {
   const thisScan = ++latestScan;
   const [results, totals] = [[], { malicious: 0, benign: 0, invalid: 0, left_out: 0 }];
+  const traffic = [];
   let answered = 0;
   $("problems").replaceChildren();
   document.body.classList.add("busy");
@@ -85,12 +92,11 @@ async function scan(inputs) {
     answered += 1;
     answer.results.forEach((row) => results.push(row));
     Object.keys(totals).forEach((name) => (totals[name] += answer.summary[name]));
+    traffic.push(answer.summary.traffic);
     answer.summary.warnings?.forEach(complain);
   }
   document.body.classList.remove("busy");
-  const [found, all] = [totals.malicious, totals.malicious + totals.benign + totals.invalid].map((count) => count.toLocaleString("en"));
-  const headline = all === "0" ? "Nothing to judge was found" : totals.malicious ? `${found} of ${all} malicious` : `Nothing malicious among ${all}`;
-  $("summary").textContent = totals.left_out ? `${headline} (${totals.left_out.toLocaleString("en")} not listed)` : headline;
+  $("summary").textContent = traffic.length > 0 && traffic.every(Boolean) ? traffic.join("; ") : headline(totals);
   $("overview").hidden = answered === 0;
   [entries, filter, limit] = [gather(results), "all", PAGE];
   show();
