@@ -89,11 +89,12 @@ def packet_flood(s: Scene) -> None:
 
 def reflection(s: Scene) -> None:
     """Answers to requests that were forged in the victim's name."""
-    victim, is_tcp, flows = s.host(), s.chance(0.25), s.count(40, 2500)
-    rate = s.scale(1, 100_000) if is_tcp else s.scale(10, 300_000)
-    reflectors = s.many_hosts(max(3, int(flows / s.choice([1, 1, s.scale(1, 40)]))))
+    victim, is_tcp, flows = s.host(), s.chance(0.3), s.count(40, 2500)
+    rate = s.scale(0.2, 100_000) if is_tcp else s.scale(1, 300_000)
+    reflectors = s.many_hosts(max(2 if is_tcp else 10, int(flows / s.choice([1, s.scale(1, 60)]))))
     services = s.sample([80, 443, 22, 21, 179] if is_tcp else [*REFLECTORS, s.odd_port(), s.odd_port()], s.choice([1, 1, 1, 3]))
-    port, each, size = s.choice([0, 0, 80, 443, s.odd_port()]), s.choice([1, 1, s.scale(1, 60)]), s.scale(150, 4000)
+    port, each, size = s.choice([0, 0, 80, 443, s.odd_port()]), s.choice([1, s.scale(1, 200)]), s.scale(150, 4000)
+    size = size if rate > 30 else s.uniform(1000, 4000)
     spread, resets, length = s.choice([0, 0.1, 0.7]), s.chance(0.25), flows / rate
     if port:
         flows = len(reflectors)
@@ -106,6 +107,14 @@ def reflection(s: Scene) -> None:
             s.flow(time, (victim, ends[3], ends[0], ends[1]), 6, course, (count * resets, count), duration=duration)
         else:
             s.datagrams(time, ends, (count, 0), (s.near(size, spread), 0), duration)
+    if s.chance(0.4):
+        # The victim's usual noise goes on, and stray fragments and errors come with the flood.
+        for _ in range(int(flows * s.scale(0.05, 1 if each == 1 else 8))):
+            time, ends = s.uniform(0, length), (s.host(), s.ephemeral(), victim, s.count(1, 65_000))
+            if is_tcp:
+                s.knock(time, ends, "silence")
+            else:
+                s.datagrams(time, s.choice([ends, (ends[0], 0, victim, 0)]), (1, 0), (s.scale(20, 1480), 0))
 
 
 def request_flood(s: Scene) -> None:
@@ -201,7 +210,7 @@ SCENES: list[tuple[Callable[[Scene], None], str, int]] = [
     (port_scan, "scan", 60),
     (sweep, "scan", 70),
     (packet_flood, "flood", 50),
-    (reflection, "flood", 35),
+    (reflection, "flood", 55),
     (request_flood, "flood", 25),
     (guessing, "brute_force", 70),
     (beacon, "beacon", 90),

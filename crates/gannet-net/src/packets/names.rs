@@ -60,21 +60,14 @@ pub(super) fn tls_server(record: &[u8]) -> Reading {
     read().unwrap_or(Reading::Partial)
 }
 
+/// Whether `bytes` start with a request line. That of a rare method must be whole, as FTP's commands look alike.
 pub(super) fn is_http_request(bytes: &[u8]) -> bool {
-    const METHODS: [&[u8]; 10] = [
-        b"GET ",
-        b"POST ",
-        b"HEAD ",
-        b"PUT ",
-        b"DELETE ",
-        b"OPTIONS ",
-        b"CONNECT ",
-        b"PATCH ",
-        b"PROPFIND ",
-        b"QUERY ",
-    ];
-    bytes.first().is_some_and(u8::is_ascii_uppercase)
-        && METHODS.iter().any(|method| bytes.starts_with(method))
+    let method = bytes.iter().take(20).take_while(|byte| byte.is_ascii_uppercase() || b"-_".contains(byte)).count();
+    match bytes.split_at(method) {
+        (b"GET" | b"POST" | b"CONNECT", [b' ', ..]) => true,
+        ([_, _, _, ..], target @ [b' ', b'/' | b'*' | b'h', ..]) => memchr::memmem::find(target, b" HTTP/1.").is_some(),
+        _ => false,
+    }
 }
 
 /// The URL of the HTTP request that `bytes` start with, and the length of its head.
