@@ -62,10 +62,13 @@ pub(super) fn tls_server(record: &[u8]) -> Reading {
 
 /// Whether `bytes` start with a request line. That of a rare method must be whole, as FTP's commands look alike.
 pub(super) fn is_http_request(bytes: &[u8]) -> bool {
-    let method = bytes.iter().take(20).take_while(|byte| byte.is_ascii_uppercase() || b"-_".contains(byte)).count();
+    let method =
+        bytes.iter().take(20).take_while(|byte| byte.is_ascii_uppercase() || b"-_".contains(byte)).count();
     match bytes.split_at(method) {
         (b"GET" | b"POST" | b"CONNECT", [b' ', ..]) => true,
-        ([_, _, _, ..], target @ [b' ', b'/' | b'*' | b'h', ..]) => memchr::memmem::find(target, b" HTTP/1.").is_some(),
+        ([_, _, _, ..], target @ [b' ', b'/' | b'*' | b'h', ..]) => {
+            memchr::memmem::find(target, b" HTTP/1.").is_some()
+        }
         _ => false,
     }
 }

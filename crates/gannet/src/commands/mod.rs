@@ -16,6 +16,7 @@ mod scan;
 mod serve;
 mod squid;
 mod train;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -23,11 +24,13 @@ use std::process::ExitCode;
 pub enum Command {
     /// Judge URLs, mail, logs, captures or table rows
     Scan(scan::Scan),
+    /// Find attacks on a network interface as they happen
+    Watch(watch::Watch),
     /// Answer over HTTP, with a JSON API and a web page
     Serve(serve::Serve),
     /// Answer Squid, as an external ACL helper
     Squid(squid::Squid),
-    /// Train a model on labelled URLs or on any labelled table
+    /// Train a model on labelled URLs, labelled traffic or any labelled table
     Train(train::Train),
     /// Measure a model on labelled data
     Eval(eval::Eval),
@@ -41,7 +44,7 @@ pub enum Command {
     Reproduce(reproduce::Reproduce),
     /// Rebalance a labelled table
     Resample(resample::Resample),
-    /// Write the features of URLs as a table
+    /// Write the features of URLs or flows as a table
     Features(features::Features),
     /// Describe a model
     Inspect(inspect::Inspect),
@@ -57,6 +60,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Scan(scan) => return scan.run(),
+            Self::Watch(watch) => return watch.run(),
             Self::Serve(serve) => serve.run(),
             Self::Squid(squid) => squid.run(),
             Self::Train(train) => train.run(),

@@ -6,6 +6,9 @@ mod lookups;
 mod mail;
 mod manual;
 mod models;
+mod network;
+mod network_models;
+mod network_real;
 #[cfg(unix)]
 mod page;
 mod payloads;
