@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from common import DATA, ROOT, WORK, gannet
+
 from traffic.lab import record
 from traffic.simulation import simulate
 

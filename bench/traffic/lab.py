@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,10 @@ CLIENT, SERVER = "198.18.0.1", "198.18.0.2"
 FARM = "198.19.0.0/24"
 LONGEST = 45
 
-WEB = "head -c 900 /dev/urandom > page; for n in $(seq 40); do head -c $((n * n * 700)) /dev/zero > $n; done; python3 -m http.server 80"
+WEB = (
+    "for n in $(seq 40); do head -c $((n * n * 700)) /dev/zero > $n; done; "
+    "head -c 900 /dev/urandom > page; python3 -m http.server 80"
+)
 SSH = (
     "mkdir -p /run/sshd; ssh-keygen -qN '' -t ed25519 -f key; /usr/sbin/sshd -De -f /dev/null -h $PWD/key "
     "-o PidFile=none -o StrictModes=no -o AuthorizedKeysFile=$PWD/key.pub -o MaxStartups=50 -p"
@@ -30,7 +33,9 @@ SIGN_IN = "ssh -F /dev/null -o StrictHostKeyChecking=no -o UserKnownHostsFile=/d
 GUESS = f"sshpass -p wrong {SIGN_IN} -o NumberOfPasswordPrompts=1 -o PubkeyAuthentication=no nobody@{SERVER}"
 DNS = "dnsmasq -k -C /dev/null --pid-file= --no-resolv --address=/example.net/198.18.0.2"
 NMAP = "nmap -n --max-retries 1 --max-rtt-timeout 200ms"
-IODINE = f"iodine -f -r -P test -T {{}} {SERVER} t.example.net & sleep 8; ping -c 40 -i 0.2 -s {{}} 198.19.1.1"
+IODINE = (
+    f"iodine -f -r -P test -T {{}} {SERVER} t.example.net & sleep 8; ping -c 40 -i 0.2 -s {{}} 198.19.1.1"
+)
 IODINED = "iodined -f -c -P test 198.19.1.1 t.example.net"
 HOLD = f"""python3 -c "
 import socket, time
@@ -53,9 +58,9 @@ ASK = f"""python3 -c "
 import random, socket, time
 for turn in range(150):
     name = random.choice(['img%d', 'edge-%d', 'api%d']).encode() % random.randrange(60)
-    question = bytes([len(name)]) + name + bytes([7]) + b'example' + bytes([3]) + b'net' + bytes([0, 0, 1, 0, 1])
+    question = b''.join(bytes([len(label)]) + label for label in [name, b'example', b'net', b''])
     with socket.socket(type=socket.SOCK_DGRAM) as asker:
-        asker.sendto(bytes([0, 1, 1, 0, 0, 1] + [0] * 6) + question, ('{SERVER}', 53))
+        asker.sendto(bytes([0, 1, 1, 0, 0, 1] + [0] * 6) + question + bytes([0, 1, 0, 1]), ('{SERVER}', 53))
         asker.recv(512)
     time.sleep(random.expovariate(10))" """
 
@@ -92,15 +97,40 @@ TAKES = [
     Take("held-connections", "flood", HOLD, LISTEN),
     Take("reflection", "flood", "sleep 12", f"sleep 2; {REFLECT}"),
     Take("ssh-guessing", "brute_force", _repeat(25, GUESS), f"{SSH} 22"),
-    Take("ssh-guessing-parallel", "brute_force", f"seq 32 | xargs -P 4 -I _ {GUESS} -p 4022", f"{SSH} 4022"),
+    Take(
+        "ssh-guessing-parallel",
+        "brute_force",
+        _repeat(4, f"({_repeat(8, GUESS + ' -p 4022')}) & true") + "; wait",
+        f"{SSH} 4022",
+    ),
     Take("beacon", "beacon", _repeat(20, f"curl -so /dev/null {SERVER}/page; sleep 2"), WEB),
-    Take("beacon-jitter", "beacon", _repeat(25, f"curl -so /dev/null {SERVER}/page; sleep 1.$((RANDOM % 6))"), WEB),
+    Take(
+        "beacon-jitter",
+        "beacon",
+        _repeat(25, f"curl -so /dev/null {SERVER}/page; sleep 1.$((RANDOM % 6))"),
+        WEB,
+    ),
     Take("beacon-unanswered", "beacon", _repeat(20, f"curl -s {SERVER}:4444; sleep 2")),
     Take("tunnel-txt", "dns_tunnel", IODINE.format("TXT", 600), IODINED),
     Take("tunnel-cname", "dns_tunnel", IODINE.format("CNAME", 40), IODINED),
-    Take("downloads", "benign", _repeat(60, f"curl -so /dev/null {SERVER}/$((1 + RANDOM % 40)); sleep 0.$((RANDOM % 9))"), WEB),
-    Take("many-servers", "benign", _repeat(60, "curl -so /dev/null 198.19.0.$((1 + n % 31))/$((1 + RANDOM % 20))"), WEB),
-    Take("ssh-work", "benign", _repeat(16, f"{SIGN_IN} -i key {SERVER} head -c $((RANDOM * 9)) /dev/urandom"), f"{SSH} 22"),
+    Take(
+        "downloads",
+        "benign",
+        _repeat(60, f"curl -so /dev/null {SERVER}/$((1 + RANDOM % 40)); sleep 0.$((RANDOM % 9))"),
+        WEB,
+    ),
+    Take(
+        "many-servers",
+        "benign",
+        _repeat(60, "curl -so /dev/null 198.19.0.$((1 + n % 31))/$((1 + RANDOM % 20))"),
+        WEB,
+    ),
+    Take(
+        "ssh-work",
+        "benign",
+        _repeat(16, f"{SIGN_IN} -i key {SERVER} head -c $((RANDOM * 9)) /dev/urandom"),
+        f"{SSH} 22",
+    ),
     Take("media-stream", "benign", f"iperf3 -c {SERVER} -u -b 4M -t 6", "iperf3 -s"),
     Take("fleet-ping", "benign", _repeat(8, "seq 31 | xargs -I _ ping -nqc 1 198.19.0._; sleep 2")),
     Take("lookups", "benign", ASK, DNS),
@@ -112,14 +142,14 @@ def _running(namespace: str, script: str, folder: str) -> Iterator[subprocess.Po
     command = ["ip", "netns", "exec", namespace, "timeout", str(LONGEST + 10), "bash", "-c", script]
     quiet = subprocess.DEVNULL
     plain = {"PATH": os.environ["PATH"]}
-    process = subprocess.Popen(command, cwd=folder, env=plain, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+    process = subprocess.Popen(
+        command, cwd=folder, env=plain, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
+    )
     try:
         yield process
     finally:
-        try:
+        with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGTERM)
-        except ProcessLookupError:
-            pass
         process.wait()
 
 
@@ -135,12 +165,18 @@ def _record(folder: Path, take: Take) -> tuple[Path, str]:
             f"-n {client} address add {CLIENT}/30 dev wire",
             f"-n {server} address add {SERVER}/30 dev wire",
             f"-n {server} address add 198.19.0.0/27 dev lo",
-            *(f"-n {namespace} link set {link} up" for namespace in (client, server) for link in ("lo", "wire")),
+            *(
+                f"-n {namespace} link set {link} up"
+                for namespace in (client, server)
+                for link in ("lo", "wire")
+            ),
             f"-n {client} route add {FARM} via {SERVER}",
         ]:
             subprocess.run(["ip", *line.split()], check=True)
         scratch = stack.enter_context(tempfile.TemporaryDirectory())
-        stack.enter_context(_running(client, f"exec tcpdump -Z root -U -s 400 -c 40000 -i wire -w {capture}", scratch))
+        stack.enter_context(
+            _running(client, f"exec tcpdump -Z root -U -s 400 -c 40000 -i wire -w {capture}", scratch)
+        )
         stack.enter_context(_running(server, take.server, scratch))
         time.sleep(3)
         stack.enter_context(_running(client, f"({take.client}) & sleep {LONGEST} & wait -n", scratch)).wait()

@@ -102,12 +102,13 @@ class Scene(random.Random):
             return
         header, copies = self.header if protocol == 6 else 28, self.copies
         counted = 0 if protocol not in PROTOCOLS else 1 if protocol == 6 else copies
-        name = "udp" if protocol == 17 else "tcp" if protocol == 6 else "unknown_transport"
+        name = PROTOCOLS.get(protocol, "unknown_transport")
         self.conn.append(
-            f"{time:.6f}\t{ends[0]}\t{ends[1]}\t{ends[2]}\t{ends[3]}\t{'icmp' if protocol == 1 else name}\t"
+            f"{time:.6f}\t{ends[0]}\t{ends[1]}\t{ends[2]}\t{ends[3]}\t{name}\t"
             f"{protocol}\t{service if self.names_services else '-'}\t{duration:.6f}\t{sent * counted}\t"
-            f"{received * counted}\t{state}\t{history or '-'}\t{out * copies}\t{(sent + out * header) * copies}\t"
-            f"{back * copies}\t{(received + back * header) * copies}\t{self.label}\n"
+            f"{received * counted}\t{state}\t{history or '-'}\t{out * copies}\t"
+            f"{(sent + out * header) * copies}\t{back * copies}\t"
+            f"{(received + back * header) * copies}\t{self.label}\n"
         )
 
     def session(
@@ -123,12 +124,23 @@ class Scene(random.Random):
         ending: str = "",
     ) -> None:
         """A TCP connection that is established."""
-        ending = ending or (self.choice(list(ENDINGS)) if self.chance(self.odd_endings) else self.usual_ending)
+        ending = ending or (
+            self.choice(list(ENDINGS)) if self.chance(self.odd_endings) else self.usual_ending
+        )
         up, down = (int(size // 1400) + turns * (size >= 1) for size in payload)
         history = ENDINGS[ending].replace("D", "D" * (up > 0)).replace("d", "d" * (down > 0))
         packets = (3 + up + down // 2 + self.getrandbits(1), 2 + down + up // 2)
         duration += 2 * self.round_trip
-        self.flow(time, (src, self.ephemeral(), dst, port), 6, (ending, history), packets, payload, duration, service)
+        self.flow(
+            time,
+            (src, self.ephemeral(), dst, port),
+            6,
+            (ending, history),
+            packets,
+            payload,
+            duration,
+            service,
+        )
 
     def knock(self, time: float, ends: tuple[str, int, str, int], answer: str, tries: int = 1) -> None:
         """A SYN that meets `silence`, is `refused`, or finds the port `open` and is reset."""
@@ -155,7 +167,11 @@ class Scene(random.Random):
         if protocol == 1:
             ends = (ends[0], 128, ends[2], 129) if ends[1] != 1 else ends
         payload = (packets[0] * sizes[0], packets[1] * sizes[1])
-        self.flow(time, ends, protocol, course, packets, payload, duration + self.round_trip * (packets[1] > 0))
+        self.flow(
+            time, ends, protocol, course, packets, payload, duration + self.round_trip * (packets[1] > 0)
+        )
 
     def query(self, time: float, client: str, resolver: str, name: str, kind: str = "A") -> None:
-        self.dns.append(f"{time:.6f}\t{client}\t{self.ephemeral()}\t{resolver}\t53\tudp\t{name}\t{kind}\t{self.label}\n")
+        self.dns.append(
+            f"{time:.6f}\t{client}\t{self.ephemeral()}\t{resolver}\t53\tudp\t{name}\t{kind}\t{self.label}\n"
+        )

@@ -226,7 +226,7 @@ pub struct Records {
     /// Packets that were not seen themselves, but that an ICMP error refuses.
     pub refused: Vec<(Time, Ends)>,
     /// Now and then in a live capture: every flow that has not ended.
-    pub open: Option<Vec<Flow>>,
+    pub open: Option<Arc<Vec<Flow>>>,
     /// The packets that the kernel has dropped since the last batch.
     pub dropped: u64,
 }
@@ -234,7 +234,7 @@ pub struct Records {
 impl Records {
     /// Whether it holds nothing, not even an open flow.
     pub fn is_empty(&self) -> bool {
-        self.len() == usize::from(self.open.as_ref().is_some_and(Vec::is_empty))
+        self.len() == usize::from(self.open.as_ref().is_some_and(|open| open.is_empty()))
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -95,7 +95,7 @@ pub struct Stream {
 impl Stream {
     /// Starts reading.
     pub fn new(input: Input, options: ReadOptions) -> Self {
-        let (sender, batches) = sync_channel(16);
+        let (sender, batches) = sync_channel(64);
         let read = move || {
             let (mut meter, outlet) = (Meter::new(&options), Outlet(sender));
             match input {

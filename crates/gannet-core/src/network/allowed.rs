@@ -43,23 +43,16 @@ fn kind(word: &str) -> Option<u8> {
 }
 
 impl Rule {
-    /// Takes the words of an entry, and returns how many it understood before any that it did not.
-    fn read(&mut self, words: &[&str]) -> usize {
-        let mut keyword = "";
-        let mut read = |word: &str| {
-            match keyword {
-                "from" | "src" if range(word).is_some() => self.from.push(range(word)?),
-                "to" | "dst" if range(word).is_some() => self.to.push(range(word)?),
-                "port" if ports(word).is_some() => self.ports.push(ports(word)?),
-                _ => match (range(word), kind(word)) {
-                    (Some(range), _) => self.actors.push(range),
-                    (_, Some(kind)) => self.kinds |= kind,
-                    _ => keyword = KEYWORDS.into_iter().find(|&keyword| keyword == word)?,
-                },
-            }
-            Some(())
-        };
-        words.iter().take_while(|word| read(word).is_some()).count()
+    /// Takes a word, with the keyword before it if there is one. `None` if it does not fit.
+    fn read(&mut self, keyword: &str, word: &str) -> Option<()> {
+        match keyword {
+            "from" | "src" => self.from.push(range(word)?),
+            "to" | "dst" => self.to.push(range(word)?),
+            "port" => self.ports.push(ports(word)?),
+            "" if range(word).is_some() => self.actors.push(range(word)?),
+            _ => self.kinds |= kind(word)?,
+        }
+        Some(())
     }
 
     fn kinds_allowed(&self, ends: &Ends) -> u8 {
@@ -85,44 +78,28 @@ const KEYWORDS: [&str; 6] = ["from", "src", "to", "dst", "port", "kind"];
 impl Allowed {
     /// Adds an entry. False if it is not a network entry, as a host name or a URL is not.
     pub fn add(&mut self, entry: &str) -> Result<bool, String> {
-        let entry = entry.to_ascii_lowercase();
-        let mut words = Vec::new();
-        for word in entry.split([' ', '\t', ',']).filter(|word| !word.is_empty()) {
-            match word.split_once([':', '=']) {
-                Some((keyword, value)) if KEYWORDS.contains(&keyword) => {
-                    words.extend([keyword, value].into_iter().filter(|word| !word.is_empty()))
-                }
-                _ => words.push(word),
+        let (entry, mut rule) = (entry.trim().to_ascii_lowercase(), Rule::default());
+        let mut words = entry.split([' ', '\t', ',']).filter(|word| !word.is_empty());
+        while let Some(first) = words.next() {
+            let (keyword, word) = match first.split_once([':', '=']).unwrap_or((first, "")) {
+                (keyword, "") if KEYWORDS.contains(&keyword) => (keyword, words.next().unwrap_or_default()),
+                (keyword, word) if KEYWORDS.contains(&keyword) => (keyword, word),
+                _ => ("", first),
+            };
+            if rule.read(keyword, word).is_none() {
+                let is_range = |(address, bits): (&str, &str)| {
+                    address.parse::<IpAddr>().is_ok() && bits.parse::<u8>().is_ok()
+                };
+                let is_url = !entry.contains([' ', '\t'])
+                    && keyword.is_empty()
+                    && !word.split_once('/').is_some_and(is_range);
+                let help = "an entry is made of address ranges, `from RANGE`, `to RANGE`, `port N` and kinds";
+                return if is_url { Ok(false) } else { Err(format!("`{first}` cannot be read; {help}")) };
             }
         }
-        let mut rule = Rule::default();
-        let dangles = |at: usize| {
-            KEYWORDS.contains(&words[at])
-                && words.get(at + 1).is_none_or(|next| !match words[at] {
-                    "port" => ports(next).is_some(),
-                    "kind" => kind(next).is_some(),
-                    _ => range(next).is_some(),
-                })
-        };
-        let understood = rule.read(&words);
-        let wrong = (0..words.len()).find(|&at| at == understood || dangles(at));
-        let looks_like_range = |word: &str| {
-            word.split_once('/').is_some_and(|(address, bits)| {
-                address.parse::<IpAddr>().is_ok() && bits.parse::<u8>().is_ok()
-            })
-        };
-        match wrong {
-            _ if words.is_empty() => Ok(false),
-            Some(_) if words.len() == 1 && !looks_like_range(words[0]) => Ok(false),
-            Some(at) => Err(format!(
-                "`{}` does not fit there; an entry is made of address ranges, `from RANGE`, `to RANGE`, `port N` and kinds",
-                words[at]
-            )),
-            None => {
-                self.0.push(rule);
-                Ok(true)
-            }
-        }
+        let is_entry = entry.contains(char::is_alphanumeric);
+        self.0.extend(is_entry.then_some(rule));
+        Ok(is_entry)
     }
 
     /// Whether it has no entries.

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use gannet_learn::calibration::Platt;
 use gannet_net::windows::{Entry, Features};
 use gannet_net::{Ends, SECOND, Time};
 
-use super::AlertKind;
 use super::evidence::Evidence;
 use super::names::Finding;
+use super::{Alert, AlertKind};
+use crate::Verdict;
 
 /// The distinct addresses and ports that all episodes together may count.
 const ROOM: usize = 1 << 20;
@@ -50,6 +52,26 @@ pub(super) enum Subject {
 }
 
 impl Subject {
+    /// Its alert, without a window's reasons.
+    pub fn alert(
+        &self,
+        platt: Platt,
+        kind: AlertKind,
+        evidence: &Evidence,
+        domain: &str,
+        verdict: Verdict,
+    ) -> Alert {
+        match self {
+            Self::Window(margin, _) => evidence.alert(kind, domain, platt.probability(*margin), verdict),
+            Self::Name(finding) => {
+                let mut alert = evidence.alert(kind, &finding.url, finding.score, verdict);
+                alert.reasons.extend(finding.reasons.iter().cloned());
+                let (url, host) = (Some(finding.url.clone()), Some(finding.host.clone()));
+                Alert { url, host, list: finding.list, raw_score: finding.raw_score, ..alert }
+            }
+        }
+    }
+
     fn strength(&self) -> f64 {
         match self {
             Self::Window(margin, _) => (*margin).into(),

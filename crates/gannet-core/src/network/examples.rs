@@ -65,7 +65,7 @@ fn name_behaviours(windows: &[Window], entries: &mut [Entry], namer: &NetworkMod
 
 /// By the labels of its rows: nine in ten must be benign, or most must show one behaviour.
 fn answer_by_rows(window: &Window, entries: &[Entry]) -> Option<Answer> {
-    let mut counts = [0; Truth::COUNT];
+    let mut counts = [0; Truth::UNDECIDED as usize + 1];
     members(window, entries).for_each(|entry| counts[usize::from(entry.tag)] += 1);
     let (size, count) = (window.members.len(), |truth: Truth| counts[usize::from(truth.tag())]);
     match Behaviour::ALL.into_iter().find(|&behaviour| count(Truth::Shows(behaviour)) * 2 > size) {
@@ -139,7 +139,8 @@ fn read(
             let of_row = label.map(|label| {
                 *known.entry(label.clone()).or_insert_with(|| Truth::of(&label.0, &label.1, options))
             });
-            recording.truth.or(of_row.unwrap_or(unlabelled)).map(Truth::tag)
+            // Undecided rows stay in their windows, as they would in a scan.
+            recording.truth.or(of_row.flatten()).or(unlabelled).map_or(Truth::UNDECIDED, Truth::tag)
         });
         if is_last || windows.is_full() {
             let cut = windows.cut();
@@ -173,7 +174,7 @@ fn read(
     Ok((examples, notes))
 }
 
-/// The examples in `recordings`. Rows without a label take `unlabelled`, or are left out.
+/// The examples in `recordings`. Rows without a label take `unlabelled`, or decide nothing.
 pub(super) fn examples(
     recordings: &[Recording],
     options: &DataOptions,

@@ -44,7 +44,8 @@ fn known_meaning(label: &str, options: &DataOptions) -> Option<bool> {
 }
 
 impl Truth {
-    pub const COUNT: usize = 2 + Behaviour::ALL.len();
+    /// The tag of a row that decides nothing. All others are lower.
+    pub const UNDECIDED: u8 = 2 + Behaviour::ALL.len() as u8;
 
     /// `None` for labels such as `Background`, which decide nothing.
     pub fn of(label: &str, detail: &str, options: &DataOptions) -> Option<Self> {

@@ -94,7 +94,9 @@ impl NetworkModel {
         }
         let questions: Vec<_> = rows.iter().map(|row| (row.to_vec(), 0)).collect();
         let parts = Explainer::new(&self.learner, &self.schema.typical).explain(&questions);
-        let list = |(row, parts): (&Features, gannet_learn::Contributions)| {
+        let list = |(row, mut parts): (&Features, gannet_learn::Contributions)| {
+            // The view is the question, and no part of the answer.
+            parts.baseline += std::mem::take(&mut parts.features[0]);
             Reason::list(parts.baseline, &parts.features, detail, None, |feature| {
                 describe(feature, row[feature])
             })

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use gannet_io::Source;
-use gannet_net::windows::{Entry, Window, Windows};
+use gannet_net::windows::{Entry, View, Window, Windows};
 use gannet_net::{Input, ReadOptions, Records, Stream};
 
 use super::episodes::{Actor, Episodes, Subject};
@@ -132,7 +132,7 @@ impl<'d> Monitor<'d> {
         if records.dropped > 0 {
             (self.on_drops)(records.dropped);
         }
-        self.windows.add(records, |ends, _| Some(allowed.kinds(ends)));
+        self.windows.add(records, |ends, _| allowed.kinds(ends));
         let Some(names) = self.names.as_mut().filter(|_| !records.names.is_empty()) else { return Ok(()) };
         for (name, finding) in names.judge(&records.names)? {
             let is_blocked = finding.list == Some("block");
@@ -150,10 +150,8 @@ impl<'d> Monitor<'d> {
     fn note_benign(&mut self, kind: AlertKind, subject: Subject, entries: &[&Entry], domain: &str) {
         let (mut evidence, mut room) = (Evidence::new(entries[0].ends, entries[0].start), usize::MAX);
         entries.iter().for_each(|entry| evidence.add(entry, &mut room));
-        self.benign.push((
-            Self::alert(self.calibration, kind, &evidence, &subject, domain, Verdict::Benign),
-            subject,
-        ));
+        self.benign
+            .push((subject.alert(self.calibration.platt, kind, &evidence, domain, Verdict::Benign), subject));
     }
 
     fn judge_windows(&mut self) {
@@ -176,9 +174,15 @@ impl<'d> Monitor<'d> {
         }
         let (kind, subject) =
             (AlertKind::from(behaviour), Subject::Window(margin, Box::new(window.features)));
+        let mut members = window.members.clone();
+        if is_flagged && window.view == View::Source {
+            // What else the scanner does is no part of its scan.
+            members.retain(|&place| windows.entries[place as usize].is_fruitless());
+        }
         let mut entries: Vec<&Entry> =
-            window.members.iter().map(|&place| &windows.entries[place as usize]).collect();
-        let (size, domain) = (entries.len(), windows.domain(entries[0]).unwrap_or_default());
+            members.iter().map(|&place| &windows.entries[place as usize]).collect();
+        let (size, domain) =
+            (entries.len(), entries.first().and_then(|first| windows.domain(first)).unwrap_or_default());
         if !is_flagged {
             return self.note_benign(kind, subject, &entries, domain);
         }
@@ -193,28 +197,7 @@ impl<'d> Monitor<'d> {
             let actor = Actor::new(kind, &entries[0].ends, domain);
             self.episodes.add(actor, subject, &entries, |entry| entry.mark & kind.bit() == 0);
         }
-        window.members.iter().for_each(|&place| windows.entries[place as usize].mark |= kind.bit());
-    }
-
-    fn alert(
-        calibration: &Calibration,
-        kind: AlertKind,
-        evidence: &Evidence,
-        subject: &Subject,
-        domain: &str,
-        verdict: Verdict,
-    ) -> Alert {
-        match subject {
-            Subject::Window(margin, _) => {
-                evidence.alert(kind, domain, calibration.platt.probability(*margin), verdict)
-            }
-            Subject::Name(finding) => {
-                let mut alert = evidence.alert(kind, &finding.url, finding.score, verdict);
-                alert.reasons.extend(finding.reasons.iter().cloned());
-                let (url, host) = (Some(finding.url.clone()), Some(finding.host.clone()));
-                Alert { url, host, list: finding.list, raw_score: finding.raw_score, ..alert }
-            }
-        }
+        members.iter().for_each(|&place| windows.entries[place as usize].mark |= kind.bit());
     }
 
     /// What waits to be delivered: the benign, and perhaps the episodes.
@@ -222,11 +205,10 @@ impl<'d> Monitor<'d> {
         let mut found = std::mem::take(&mut self.benign);
         for (actor, episode) in with_episodes.then(|| self.episodes.unreported()).unwrap_or_default() {
             let (evidence, subject) = (&episode.evidence, &episode.subject);
-            let alert = Self::alert(
-                self.calibration,
+            let alert = subject.alert(
+                self.calibration.platt,
                 actor.kind,
                 evidence,
-                subject,
                 &actor.domain,
                 Verdict::Malicious,
             );

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use gannet_net::Name;
-use gannet_url::Lexicon;
+use gannet_url::{Lexicon, Url};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::MonitorOptions;
@@ -71,11 +71,15 @@ impl<'d> NameJudge<'d> {
         self.scanner.urls(&[domain]).is_ok_and(|rows| rows[0].list == Some("allow"))
     }
 
-    /// The model knows the public web, so only a list may flag a name inside a network.
+    /// The model knows the public web, so only a list may flag a name inside a network, or an address
+    /// without a path, which is no name at all.
     fn finding(&self, row: Row) -> Option<Finding> {
         let host = row.host.as_deref()?;
         let is_local = match host.trim_matches(['[', ']']).parse() {
-            Ok(address) => is_private(address),
+            Ok(address) => {
+                is_private(address)
+                    || row.url.as_deref().is_some_and(|url| Url::parse(url).is_ok_and(|url| url.is_bare()))
+            }
             Err(_) => {
                 let is_unknown =
                     self.lexicon.is_some_and(|lexicon| !lexicon.suffixes().knows_top_level(host));

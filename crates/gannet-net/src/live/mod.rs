@@ -1,13 +1,9 @@
 //! Packets from a network interface, on Linux. Nothing is ever sent.
 
-mod pipe;
-
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use gannet_io::{Error, Result};
-
-pub(crate) use pipe::Impatient;
 
 use crate::packets::Meter;
 use crate::stream::Outlet;

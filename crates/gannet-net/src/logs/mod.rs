@@ -16,18 +16,21 @@ const LONGEST_LINE: usize = 1 << 20;
 /// What is wrong with a row.
 type Fault = String;
 
-/// Whether a text starts like a log that can be read.
+/// Whether a text starts like one of Zeek's logs or like EVE. Zeek's other logs count too, so that
+/// all the logs in a folder can be given.
 pub(crate) fn is_log(head: &[u8]) -> bool {
     let head = String::from_utf8_lossy(&head[..head.len().min(64 << 10)]);
     let mut lines = head.lines().map(str::trim_start).filter(|line| !line.is_empty()).peekable();
     if lines.peek().is_some_and(|line| line.starts_with('#')) {
-        let fields = lines.take_while(|line| line.starts_with('#')).find(|line| line.starts_with("#fields"));
-        return fields.is_some_and(|fields| zeek::is_known(|name| fields.contains(name)));
+        let is_zeek = |line: &str| {
+            line.starts_with("#separator ") || (line.starts_with("#fields") && line.contains("id.orig_h"))
+        };
+        return lines.take_while(|line| line.starts_with('#')).any(is_zeek);
     }
     // The first line may be the end of one that was cut.
     lines.take(2).filter(|line| line.starts_with('{')).any(|line| {
         let has = |key: &str| line.contains(&format!("\"{key}\""));
-        (has("event_type") && has("timestamp")) || zeek::is_known(has)
+        (has("event_type") && has("timestamp")) || (has("ts") && has("id.orig_h"))
     })
 }
 
@@ -45,7 +48,7 @@ pub(crate) fn read(
         ));
     }
     let (mut zeek, mut records) = (zeek::Reader::new(options), Records::default());
-    let (mut malformed, mut first) = (0, None);
+    let (mut malformed, mut first, mut is_of_use, rows_before) = (0, None, false, counts.rows);
     for chunk in Lines::new(source, LONGEST_LINE)? {
         for (line, text) in chunk?.lines() {
             let outcome = match text.trim_start().as_bytes()[0] {
@@ -68,12 +71,17 @@ pub(crate) fn read(
                 first.get_or_insert_with(|| format!("line {line}: {cause}"));
             }
         }
+        is_of_use |= !records.is_empty();
         if !options.names {
             records.names.clear();
         }
         if !outlet.send(&mut records) {
             break;
         }
+    }
+    if !is_of_use && malformed == 0 {
+        counts.rows = rows_before;
+        counts.faults.push(format!("{name}: it holds no flows or names; conn, http, ssl and dns logs do"));
     }
     counts.malformed += malformed;
     counts

@@ -29,14 +29,6 @@ fields! {
 
 use Column::*;
 
-/// Whether a log with the fields that `has` admits is one of the four kinds.
-pub(super) fn is_known(has: impl Fn(&str) -> bool) -> bool {
-    ["ts", "id.orig_h", "id.resp_h"].into_iter().all(&has)
-        && ["conn_state", "trans_depth", "uri", "server_name", "established", "query", "trans_id"]
-            .into_iter()
-            .any(&has)
-}
-
 /// The fields of a row that are set.
 struct Row<'t>([Option<&'t str>; NAMES.len()]);
 
@@ -108,7 +100,7 @@ impl<'t> Row<'t> {
         if let Some(query) = self.text(Query).filter(|_| ends.dst_port == 53) {
             let kind = self.text(QueryType).or(self.text(QueryTypeName)).map_or(1, dns_type);
             Some((NameKind::Dns(kind), unescaped(query)))
-        } else if let Some(target) = self.text(Uri).or(self.text(Host).map(|_| "/")) {
+        } else if let Some(target) = self.text(Uri) {
             Some((NameKind::Http, unescaped(&url_of(self.text(Host), target, ends.dst, ends.dst_port))))
         } else {
             self.text(ServerName).map(|name| (NameKind::Tls, unescaped(name)))
@@ -227,9 +219,16 @@ impl Reader {
     }
 
     fn add(&mut self, row: &Row, records: &mut Records) -> Result<(), Fault> {
+        // The rows of other logs, such as files.log, hold nothing of use.
+        if [ConnState, OrigPackets, Uri, ServerName, Query]
+            .into_iter()
+            .all(|column| row.text(column).is_none())
+        {
+            return Ok(());
+        }
         let (time, ends) = (row.needed(Ts, time)?, row.ends()?);
         let label = row.text(Verdict).map(|label| self.label(label, row.text(Detail).unwrap_or_default()));
-        if row.text(ConnState).is_some() {
+        if row.text(ConnState).or(row.text(OrigPackets)).is_some() {
             records.flows.push(row.flow(ends, time, label)?);
         } else if let Some((kind, text)) = row.name(ends) {
             records.names.push(Name { ends, time, kind, text, label });

@@ -1,18 +1,16 @@
 //! Reading pcap and pcapng files.
 
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 
 use gannet_io::{Error, Result, Source};
 use pcap_parser::nom::Err::Incomplete;
 use pcap_parser::{Block, Linktype, PcapError, PcapHeader};
 
+use super::read_ahead::ReadAhead;
 use super::{Link, Meter};
-use crate::live::Impatient;
 use crate::stream::Outlet;
 use crate::{SECOND, Time};
 
-/// Reads of this size stay in the processor's cache until they are parsed.
-const READ: usize = 256 << 10;
 /// The largest packet or block, as in libpcap.
 const LARGEST_BLOCK: usize = 16 << 20;
 
@@ -120,24 +118,16 @@ impl Format {
 /// Gives every whole packet to `meter`. A file that ends early or is damaged gets a warning.
 pub(crate) fn read_capture(source: Source, meter: &mut Meter, outlet: &Outlet) -> Result<()> {
     let name = source.name().to_owned();
-    let (mut reader, mut format) = (source.into_reader()?, Format::Unknown);
-    let (mut buffer, mut held, before) = (vec![0; READ], 0, meter.counts.clone());
-    if meter.is_live() {
-        reader = Box::new(Impatient::new(reader));
-    }
+    let (mut ahead, mut format) = (ReadAhead::new(source.into_reader()?), Format::Unknown);
+    let (mut left, before) = (0, meter.counts.clone());
     meter.start_capture();
     let fault = loop {
-        if held == buffer.len() {
-            buffer.resize(held * 2, 0);
-        }
-        held += match reader.read(&mut buffer[held..]) {
-            Ok(0) => break (held > 0).then(|| "truncated".to_owned()),
-            Ok(more) => more,
-            Err(cause) if matches!(cause.kind(), ErrorKind::Interrupted | ErrorKind::TimedOut) => 0,
+        let mut rest = match ahead.next(left) {
+            Ok(None) => break (left > 0).then(|| "truncated".to_owned()),
+            Ok(Some(bytes)) => bytes,
             Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => break Some("truncated".into()),
             Err(cause) => break Some(format!("truncated or damaged ({cause})")),
         };
-        let mut rest = &buffer[..held];
         let stop = loop {
             match format.step(rest, meter) {
                 Ok(after) => rest = after,
@@ -147,13 +137,11 @@ pub(crate) fn read_capture(source: Source, meter: &mut Meter, outlet: &Outlet) -
                 return Ok(());
             }
         };
-        let left = rest.len();
         match stop {
             Stop::Refused(cause) => return Err(Error::new(name, cause)),
-            Stop::Hungry if left < LARGEST_BLOCK => buffer.copy_within(held - left..held, 0),
+            Stop::Hungry if rest.len() < LARGEST_BLOCK => left = rest.len(),
             _ => break Some("damaged".into()),
         }
-        held = left;
         if meter.is_live() && !meter.deliver(outlet) {
             return Ok(());
         }

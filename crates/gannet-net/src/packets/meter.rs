@@ -1,24 +1,22 @@
 //! Takes frames, and gives flows and names.
 
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use super::connection::Connection;
 use super::fragments::{Assembly, Fragments};
 use super::ip::{Datagram, Packet};
-use super::names::{self, Reading};
+use super::payload::{read_names, recognise};
 use super::table::Table;
 use super::{Link, Malformed, tunnel};
 use crate::stream::Outlet;
-use crate::{Counts, LONGEST_PAYLOAD, Name, NameKind, ReadOptions, Records, SECOND, Service, Time, protocol};
+use crate::{Counts, Flow, LONGEST_PAYLOAD, Name, ReadOptions, Records, SECOND, Service, Time, protocol};
 
 /// The most open flows, and the most when their payload is kept.
 const MOST_FLOWS: [usize; 2] = [1 << 18, 1 << 15];
 const DEEPEST_TUNNEL: usize = 4;
 /// The records that are handed over together.
 const BATCH: usize = 2048;
-/// The most of a request's head that is gathered, and the most of all such heads together.
-const LONGEST_HEAD: usize = 16 << 10;
-const MOST_PENDING: usize = 32 << 20;
 const SNAPSHOTS: Duration = Duration::from_secs(2);
 
 pub(crate) struct Meter {
@@ -38,6 +36,8 @@ pub(crate) struct Meter {
     pending: usize,
     /// When the open flows were last given, in a live capture.
     snapshot: Option<Instant>,
+    /// Those flows, until they have been taken.
+    unread: Weak<Vec<Flow>>,
 }
 
 impl Meter {
@@ -55,6 +55,7 @@ impl Meter {
             swept: (0, 0),
             pending: 0,
             snapshot: options.live.then(Instant::now),
+            unread: Weak::new(),
         }
     }
 
@@ -196,7 +197,8 @@ impl Meter {
 
     /// Ends the flows that are over, and hands records on. False once nobody listens.
     pub fn deliver(&mut self, outlet: &Outlet) -> bool {
-        let wants_snapshot = self.snapshot.is_some_and(|last| last.elapsed() >= SNAPSHOTS);
+        let wants_snapshot =
+            self.snapshot.is_some_and(|last| last.elapsed() >= SNAPSHOTS) && self.unread.strong_count() == 0;
         if wants_snapshot || self.is_full() || self.is_due_a_sweep() {
             let (now, was_full) = (self.now, self.is_full());
             self.give_up_fragments(now);
@@ -209,7 +211,9 @@ impl Meter {
             }
         }
         if wants_snapshot {
-            (self.records.open, self.snapshot) = (Some(self.table.open_flows()), Some(Instant::now()));
+            let open = Arc::new(self.table.open_flows());
+            (self.unread, self.snapshot) = (Arc::downgrade(&open), Some(Instant::now()));
+            self.records.open = Some(open);
         }
         (self.records.len() < BATCH && !self.is_live()) || outlet.send(&mut self.records)
     }
@@ -217,76 +221,7 @@ impl Meter {
     pub fn end_all(&mut self, outlet: &Outlet) {
         self.give_up_fragments(Time::MAX);
         self.end(|_| true, outlet);
-        self.records.open = self.is_live().then(Vec::new);
+        self.records.open = self.is_live().then(Arc::default);
         outlet.send(&mut self.records);
-    }
-}
-
-/// The DNS message in a packet to or from port 53.
-fn dns_message<'p>(packet: &Packet<'p>) -> Option<&'p [u8]> {
-    packet.payload.get(if packet.ends.protocol == protocol::TCP { 2 } else { 0 }..)
-}
-
-#[inline]
-fn recognise(connection: &mut Connection, side: usize, packet: &Packet) {
-    const EARLY: u64 = 8;
-    if connection.service != Service::Unknown || connection.sides[side].packets > EARLY {
-        return;
-    }
-    let port = connection.ends.dst_port;
-    connection.service = match packet.ends.protocol {
-        _ if matches!(port, 53 | 137 | 5353 | 5355)
-            && dns_message(packet).and_then(|message| names::dns_question(message, |_| ())).is_some() =>
-        {
-            Service::Dns
-        }
-        protocol::TCP if names::is_http_request(packet.payload) || packet.payload.starts_with(b"HTTP/1.") => {
-            Service::Http
-        }
-        protocol::TCP => Service::of_greeting(packet.payload, port),
-        _ => Service::Unknown,
-    };
-}
-
-/// Reads what a client sends. `pending` counts the bytes that wait for the rest of their message.
-#[inline]
-fn read_names(
-    connection: &mut Connection,
-    packet: &Packet,
-    pending: &mut usize,
-    mut found: impl FnMut(NameKind, String),
-) {
-    let (ends, service) = (connection.ends, connection.service);
-    if ends.dst_port == 53 {
-        return dns_message(packet)
-            .and_then(names::dns_query)
-            .into_iter()
-            .for_each(|(name, kind)| found(NameKind::Dns(kind), name));
-    }
-    let mut gathered = connection.pending.take();
-    gathered.iter_mut().for_each(|head| head.extend(packet.payload));
-    let mut rest = gathered.as_deref().map_or(packet.payload, Vec::as_slice);
-    loop {
-        let (kind, (reading, length)) = match rest {
-            _ if ends.protocol != protocol::TCP => return,
-            [0x16, 3, ..] => (NameKind::Tls, (names::tls_server(rest), rest.len())),
-            _ if service != Service::Ssl && names::is_http_request(rest) => {
-                (NameKind::Http, names::http_url(rest, ends.dst, ends.dst_port))
-            }
-            _ => return,
-        };
-        match reading {
-            Reading::Name(name) => found(kind, name),
-            Reading::Partial
-                if rest.len() < LONGEST_HEAD
-                    && *pending < MOST_PENDING
-                    && packet.payload.len() == packet.length =>
-            {
-                *pending += packet.payload.len();
-                return connection.pending = Some(Box::new(rest.to_vec()));
-            }
-            _ => return,
-        }
-        rest = &rest[length..];
     }
 }

@@ -7,6 +7,8 @@ mod ip;
 mod link;
 mod meter;
 mod names;
+mod payload;
+mod read_ahead;
 mod table;
 mod tcp;
 mod tunnel;

@@ -167,6 +167,11 @@ impl Entry {
         self.start.saturating_add((f64::from(self.seconds) * SECOND as f64).round() as Time)
     }
 
+    /// Whether no data came back.
+    pub fn is_fruitless(&self) -> bool {
+        self.payload[1] == 0.0
+    }
+
     /// Whether it was rejected or never answered.
     pub fn has_failed(&self) -> bool {
         self.packets[1] == 0 || self.is(REJECTED)

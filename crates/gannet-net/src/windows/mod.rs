@@ -52,18 +52,25 @@ pub struct Windows {
 }
 
 impl Windows {
-    /// Adds records. `tag` gives each its [`Entry::tag`], or `None` to leave it out.
-    pub fn add(&mut self, records: &Records, mut tag: impl FnMut(&Ends, Option<&Label>) -> Option<u8>) {
+    /// Adds records. `tag` gives each its [`Entry::tag`].
+    pub fn add(&mut self, records: &Records, mut tag: impl FnMut(&Ends, Option<&Label>) -> u8) {
         if records.open.is_some() {
             self.entries.retain(|entry| !entry.is(PROVISIONAL));
         }
         let mut add = |entry: Option<Entry>, label: &Option<Label>, flags: u16| {
-            self.entries.extend(entry.and_then(|entry| {
-                Some(Entry { tag: tag(&entry.ends, label.as_ref())?, flags: entry.flags | flags, ..entry })
+            self.entries.extend(entry.map(|entry| Entry {
+                tag: tag(&entry.ends, label.as_ref()),
+                flags: entry.flags | flags,
+                ..entry
             }));
         };
         records.flows.iter().for_each(|flow| add(Entry::of_flow(flow), &flow.label, 0));
-        records.open.iter().flatten().for_each(|flow| add(Entry::of_flow(flow), &None, PROVISIONAL));
+        records
+            .open
+            .as_deref()
+            .into_iter()
+            .flatten()
+            .for_each(|flow| add(Entry::of_flow(flow), &None, PROVISIONAL));
         records.refused.iter().for_each(|&(time, ends)| add(Entry::of_refusal(time, ends), &None, 0));
         for name in &records.names {
             if let NameKind::Dns(kind) = name.kind

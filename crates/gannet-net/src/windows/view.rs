@@ -48,7 +48,7 @@ pub enum View {
     Source,
     /// To one port of one host.
     Service,
-    /// To one host, by one protocol.
+    /// To one host, by TCP, UDP, ICMP or all else.
     Target,
     /// From one host to one port of another, as attempts to sign in.
     Login,
@@ -98,7 +98,7 @@ impl View {
             Self::Sweep => key((src, entry.service())),
             Self::Source => key(src),
             Self::Service => key((dst, entry.service())),
-            Self::Target => key((dst, entry.ends.protocol)),
+            Self::Target => key((dst, entry.ends.transport())),
             _ => key((src, dst, entry.service())),
         })
     }

@@ -75,6 +75,12 @@ fn bad_rows_are_counted_and_the_first_is_named() {
 }
 
 #[test]
+fn other_zeek_logs_are_passed_over_with_a_warning() {
+    let counts = read("#separator \\x09\n#fields\tts\tname\n1\tbad_checksum\n").1;
+    assert!(counts.rows == 0 && counts.warnings()[0].contains("no flows or names"), "{counts:?}");
+}
+
+#[test]
 fn lists_and_tables_are_not_traffic() {
     for text in [
         "# my list\nhttp://a.example\n",

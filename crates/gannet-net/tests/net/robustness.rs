@@ -40,6 +40,17 @@ fn a_cut_capture_gives_every_whole_packet_and_a_warning() {
 }
 
 #[test]
+fn packets_may_lie_across_reads_of_any_size() {
+    let packet = |(turn, padding): (usize, usize)| {
+        (turn as f64, [udp(at("192.0.2.1:1"), at("192.0.2.2:2"), b"abc"), vec![0; padding]].concat())
+    };
+    let packets: Timed =
+        [9, 700_000, 40_000, 5, 100_000, 262_000, 1].repeat(3).into_iter().enumerate().map(packet).collect();
+    let (records, counts) = read(pcap(RAW, &packets));
+    assert_eq!((records.flows[0].orig.bytes, counts.warnings().len()), (63, 0));
+}
+
+#[test]
 fn an_unknown_link_type_is_named() {
     for write in [pcap, pcapng] {
         let cause = read_all(vec![source(write(220, &packets()))]).unwrap_err().cause;
@@ -91,7 +102,7 @@ proptest! {
             Ok((records, counts)) => {
                 prop_assert!(form > 1 || counts.malformed <= counts.packets);
                 let mut windows = Windows::default();
-                (0..10).for_each(|_| windows.add(&records, |_, _| Some(0)));
+                (0..10).for_each(|_| windows.add(&records, |_, _| 0));
                 prop_assert!(windows.cut().iter().all(|window| !window.features.iter().any(|value| value.is_infinite())));
             }
             Err(error) => prop_assert!(!error.cause.contains("reader failed")),

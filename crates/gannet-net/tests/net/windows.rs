@@ -6,7 +6,7 @@ use crate::wire::*;
 
 fn cut(records: &Records) -> (Windows, Vec<Window>) {
     let mut windows = Windows::default();
-    windows.add(records, |_, _| Some(0));
+    windows.add(records, |_, _| 0);
     let cut = windows.cut();
     (windows, cut)
 }
@@ -92,7 +92,7 @@ fn a_channel_outlives_the_making_of_room_and_nothing_is_judged_twice() {
     windows.make_room();
     let mut later = traffic("192.0.2", 1100.0);
     later.flows.truncate(1);
-    windows.add(&later, |_, _| Some(0));
+    windows.add(&later, |_, _| 0);
     assert_eq!(
         windows.cut().iter().map(|window| (window.view, window.members.len())).collect::<Vec<_>>(),
         [(View::Channel, 21)]
