@@ -9,7 +9,7 @@ use std::net::IpAddr;
 use crate::{Field, Flow, SECOND, State, protocol};
 
 /// KDD's 41 columns. The 13 from `hot` to `is_guest_login` need a session's content, and stay missing.
-pub const KDD_COLUMNS: &str = include_str!("../../gannet-io/data/kdd-columns.txt");
+pub const KDD_COLUMNS: &str = gannet_io::KDD_COLUMNS;
 
 const CONTENT_COLUMNS: usize = 13;
 const RECENT: i64 = 2 * SECOND;

@@ -93,7 +93,9 @@ impl FlowTable {
             self.waiting.extend(records.flows);
             self.waiting.len() > held + held / 2
         });
-        self.waiting.make_contiguous().sort_by_key(|flow| flow.start);
+        if self.kdd.is_some() {
+            self.waiting.make_contiguous().sort_by_key(|flow| flow.start);
+        }
         self.ready = self.waiting.len() - if is_full { held } else { 0 };
     }
 

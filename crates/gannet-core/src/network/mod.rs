@@ -21,6 +21,7 @@ mod evidence;
 mod examples;
 mod flow_table;
 mod labels;
+mod measure;
 mod model;
 mod monitor;
 mod names;

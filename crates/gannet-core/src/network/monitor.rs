@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use gannet_io::Source;
-use gannet_net::windows::{Entry, View, Window, Windows};
+use gannet_net::windows::{Entry, Window, Windows};
 use gannet_net::{Input, ReadOptions, Records, Stream};
 
 use super::episodes::{Actor, Episodes, Subject};
@@ -18,6 +18,8 @@ use crate::{Detector, Error, Lists, Result, Verdict};
 
 /// The least time between two looks at live traffic.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
+
+const SCORED_TOGETHER: usize = 8192;
 
 /// How to monitor.
 #[derive(Debug, Clone, Default)]
@@ -156,16 +158,20 @@ impl<'d> Monitor<'d> {
 
     fn judge_windows(&mut self) {
         let mut windows = std::mem::take(&mut self.windows);
-        let cut = windows.cut();
-        self.tally.windows += cut.len() as u64;
-        for (window, margin) in cut.iter().zip(self.model.margins(cut.iter().map(|window| &window.features)))
-        {
-            self.judge_window(window, margin, &mut windows);
-        }
+        windows.cut_each(|windows, cut| {
+            self.tally.windows += cut.len() as u64;
+            for cut in cut.chunks(SCORED_TOGETHER) {
+                for (window, margin) in
+                    cut.iter().zip(self.model.margins(cut.iter().map(|window| &window.features)))
+                {
+                    self.judge_window(window, margin, windows);
+                }
+            }
+        });
         self.windows = windows;
     }
 
-    /// An entry's tag holds the kinds that it is allowed, and its mark those it was flagged for.
+    /// An entry's tag holds the kinds that it is allowed.
     fn judge_window(&mut self, window: &Window, margin: f32, windows: &mut Windows) {
         let behaviour = window.view.behaviour();
         let is_flagged = margin > self.thresholds[behaviour as usize];
@@ -174,11 +180,7 @@ impl<'d> Monitor<'d> {
         }
         let (kind, subject) =
             (AlertKind::from(behaviour), Subject::Window(margin, Box::new(window.features)));
-        let mut members = window.members.clone();
-        if is_flagged && window.view == View::Source {
-            // What else the scanner does is no part of its scan.
-            members.retain(|&place| windows.entries[place as usize].is_fruitless());
-        }
+        let members = if is_flagged { windows.culprits(window) } else { window.members.clone() };
         let mut entries: Vec<&Entry> =
             members.iter().map(|&place| &windows.entries[place as usize]).collect();
         let (size, domain) =
@@ -186,18 +188,15 @@ impl<'d> Monitor<'d> {
         if !is_flagged {
             return self.note_benign(kind, subject, &entries, domain);
         }
-        // A scan is not also a flood, whether or not the scan is allowed.
-        if entries.iter().filter(|entry| entry.mark & !kind.bit() != 0).count() * 2 > size {
-            return;
-        }
         entries.retain(|entry| entry.tag & kind.bit() == 0);
         let is_listed =
             !domain.is_empty() && self.names.as_ref().is_some_and(|names| names.is_allowed(domain));
         if entries.len() * 10 > size && !is_listed {
             let actor = Actor::new(kind, &entries[0].ends, domain);
-            self.episodes.add(actor, subject, &entries, |entry| entry.mark & kind.bit() == 0);
+            self.episodes.add(actor, subject, &entries, |entry| !entry.is_claimed_by(behaviour));
         }
-        members.iter().for_each(|&place| windows.entries[place as usize].mark |= kind.bit());
+        // Allowed flows are claimed too, or an allowed scan would come back as a flood.
+        members.iter().for_each(|&place| windows.entries[place as usize].claim(behaviour));
     }
 
     /// What waits to be delivered: the benign, and perhaps the episodes.

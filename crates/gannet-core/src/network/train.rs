@@ -1,21 +1,21 @@
-//! Training, measuring and calibrating network models.
+//! Training network models.
 
 use foldhash::HashMap;
-use gannet_learn::calibration::{Platt, Quantiles};
+use gannet_learn::calibration::Platt;
 use gannet_learn::{Dataset, Explainer, Learner, holdout};
 use gannet_net::windows::{Behaviour, FEATURES, Unit};
 
 use super::NetworkModel;
 use super::examples::{Answer, Example, examples};
-use super::labels::{Recording, Truth, recordings};
+use super::labels::recordings;
+use super::measure::{benign, outcomes, scored};
 use super::model::{NetworkSchema, Thresholds, feature_names, matrix};
 use crate::data::Classes;
-use crate::decision::{Calibration, DEFAULT_FPR};
+use crate::decision::Calibration;
 use crate::detector::Kind;
-use crate::eval::{Outcome, Outcomes};
-use crate::{
-    Changes, DataOptions, Detector, Error, EvalOptions, Evaluation, Progress, Result, TrainOptions, Trained,
-};
+use crate::drift::{PROFILED_ROWS, Profile, Sight};
+use crate::table::{costs, with_weights};
+use crate::{DataOptions, Detector, Error, Progress, Result, TrainOptions, Trained};
 
 const DEFAULT_HOLDOUT: f64 = 0.2;
 /// Naming the wrong behaviour matters less than a false alarm.
@@ -41,43 +41,25 @@ pub(super) fn dataset(examples: &[Example]) -> Dataset {
     }
 }
 
-/// Examples with their raw scores, without those that are neither right nor wrong to flag.
-fn scored<'e>(model: &NetworkModel, examples: impl Iterator<Item = &'e Example>) -> Vec<(&'e Example, f32)> {
-    let examples: Vec<&Example> = examples.filter(|example| example.answer != Answer::Elsewhere).collect();
-    let margins = model.margins(examples.iter().map(|example| &example.features));
-    examples.into_iter().zip(margins).collect()
-}
-
-/// The quantiles of benign windows, of one behaviour or of all.
-fn benign(scored: &[(&Example, f32)], only: Option<Behaviour>) -> Quantiles {
-    let is_wanted = |example: &Example| {
-        example.answer == Answer::Benign && only.is_none_or(|only| example.view.behaviour() == only)
+/// The learner with any weights to start from, and any costs of features.
+fn equipped(learner: &Learner, options: &TrainOptions) -> Result<Learner> {
+    let learner = with_weights(learner.clone(), options.weights.as_deref())?;
+    let groups = match &options.costs {
+        Some(file) => costs::read(file, &feature_names(), &[])?,
+        None if learner.name() == "costly" => costs::singly(&feature_names(), |_| 1.0),
+        None => return Ok(learner),
     };
-    Quantiles::new(
-        scored.iter().filter(|(example, _)| is_wanted(example)).map(|&(_, margin)| (margin, 1.0)).collect(),
-    )
+    Ok(learner.with_costs(groups)?)
 }
 
-fn outcomes(
-    scored: &[(&Example, f32)],
-    thresholds: Thresholds,
-    platt: Platt,
-    recordings: &[Recording],
-    by: Option<&str>,
-    changes: Option<Changes>,
-) -> Outcomes {
-    let mut outcomes = Outcomes::new(Classes::of_urls().names).against(changes);
-    for &(example, margin) in scored {
-        let (behaviour, path) = (example.view.behaviour(), &recordings[example.recording].path);
-        let (is_threat, is_flagged) =
-            (example.answer == Answer::Threat, margin > thresholds[behaviour as usize]);
-        let (class, decided, score) = (is_threat.into(), is_flagged.into(), platt.probability(margin));
-        let file = path.rsplit(['/', '\\']).next().unwrap_or(path);
-        let slice = by.map(|by| if by == "kind" { behaviour.name() } else { file });
-        let name = || format!("{} of {} in {file}", behaviour.name(), example.actor);
-        outcomes.push(Outcome { class, is_threat, decided, is_flagged, score }, slice, name);
-    }
-    outcomes
+/// What `gannet drift` compares traffic with.
+fn profile<'e>(model: &NetworkModel, examples: impl ExactSizeIterator<Item = &'e Example>) -> Profile {
+    let step = examples.len().div_ceil(PROFILED_ROWS).max(1);
+    let examples: Vec<_> =
+        examples.step_by(step).filter(|example| example.answer != Answer::Elsewhere).collect();
+    let is_threat: Vec<bool> = examples.iter().map(|example| example.answer == Answer::Threat).collect();
+    let sight = Sight::new(&model.learner, matrix(examples.iter().map(|example| &example.features)));
+    Profile::new(&sight, &is_threat, |_| false)
 }
 
 pub(crate) fn train(
@@ -92,6 +74,7 @@ pub(crate) fn train(
             "--weight, --group and --drop name a table's columns, and this is traffic".into(),
         ));
     }
+    let learner = &equipped(learner, options)?;
     let recordings = recordings(files, &options.data)?;
     let examples = examples(&recordings, &options.data, None, progress)?;
     let threats = |behaviour| {
@@ -124,6 +107,9 @@ pub(crate) fn train(
     progress.stage(&format!("fitting {}", learner.name()));
     let schema =
         NetworkSchema { features: feature_names(), typical, classes, thresholds: Thresholds::default() };
+    let search = learner.search(&data, options.data.seed)?;
+    search.iter().for_each(|search| progress.note(&format!("the search chose {}", search.chosen)));
+    let learner = search.as_ref().map_or(learner, |search| &search.best);
     let mut model = NetworkModel { schema, learner: learner.fit(&data, options.data.seed)? };
 
     let (mut calibration, mut held_back) = (Calibration { platt, ..Calibration::default() }, None);
@@ -140,81 +126,19 @@ pub(crate) fn train(
             let own = calibration.fpr.and_then(|fpr| benign(&scored, Some(behaviour)).threshold(fpr));
             own.unwrap_or(overall).max(floor)
         });
-        held_back = outcomes(&scored, model.schema.thresholds, calibration.platt, &recordings, None, None)
-            .evaluate(calibration.fpr, None);
+        held_back =
+            outcomes(&model, &scored, model.schema.thresholds, calibration.platt, &recordings, None, None)
+                .evaluate(calibration.fpr, None);
     }
     let importance = Explainer::new(&model.learner, &model.schema.typical).importance(&data.sample(200));
+    let profile = match held.is_empty() {
+        true => profile(&model, examples.iter()),
+        false => profile(&model, held.iter().map(|&row| &examples[row as usize])),
+    };
     let provenance = options.provenance(examples.len(), feature_names().into_iter().zip(importance));
     Ok(Trained {
-        detector: Detector::new(Kind::Network(Box::new(model)), calibration, provenance),
+        detector: Detector::new(Kind::Network(Box::new(model)), calibration, provenance)
+            .with_profile(Some(profile)),
         held_back,
     })
-}
-
-impl NetworkModel {
-    /// Measures window by window.
-    pub(crate) fn evaluate(
-        &self,
-        calibration: &Calibration,
-        file: &str,
-        options: &EvalOptions,
-        changes: Option<Changes>,
-        progress: &dyn Progress,
-    ) -> Result<Evaluation> {
-        if options.by.as_deref().is_some_and(|by| !matches!(by, "kind" | "capture")) {
-            return Err(Error::Refused("a network model is measured --by kind or --by capture".into()));
-        }
-        let thresholds = self.thresholds(calibration, options.fpr)?;
-        let recordings = recordings(&[file.to_owned()], &options.data)?;
-        let examples = examples(&recordings, &options.data, None, progress)?;
-        outcomes(
-            &scored(self, examples.iter()),
-            thresholds,
-            calibration.platt,
-            &recordings,
-            options.by.as_deref(),
-            changes,
-        )
-        .evaluate(options.fpr.or(calibration.fpr), options.prevalence)
-        .ok_or_else(|| Error::in_file(file, "it has no windows that can be scored"))
-    }
-
-    /// A copy whose thresholds refer to a site's benign `traffic`. A behaviour with too few windows
-    /// to measure the budget keeps its threshold, raised above all of them.
-    pub(crate) fn calibrate(
-        &self,
-        calibration: &Calibration,
-        traffic: &[String],
-        fpr: Option<f64>,
-        data: &DataOptions,
-        progress: &dyn Progress,
-    ) -> Result<(Self, Calibration)> {
-        let recordings: Vec<_> =
-            traffic.iter().map(|path| Recording { path: path.clone(), truth: None, weight: 1.0 }).collect();
-        let examples = examples(&recordings, data, Some(Truth::Benign), progress)?;
-        let scored = scored(self, examples.iter().filter(|example| example.answer == Answer::Benign));
-        let budget = fpr.or(calibration.fpr).unwrap_or(DEFAULT_FPR);
-        let mut site = Calibration { benign: benign(&scored, None), ..calibration.clone() };
-        if let Err(refusal) = site.set_budget(Some(budget), progress) {
-            fpr.map_or(Ok(()), |_| Err(refusal))?;
-            progress.note(&format!(
-                "{} benign windows are too few to measure the budget, so thresholds only rise",
-                scored.len()
-            ));
-            site = calibration.clone();
-        }
-        let mut model = self.clone();
-        for (threshold, behaviour) in model.schema.thresholds.iter_mut().zip(Behaviour::ALL) {
-            let own = scored
-                .iter()
-                .filter(|(example, _)| example.view.behaviour() == behaviour)
-                .map(|&(_, margin)| margin);
-            let floor = if fpr.is_some() { f32::MIN } else { 0.0 };
-            *threshold = match benign(&scored, Some(behaviour)).threshold(budget) {
-                Some(measured) => measured.max(floor),
-                None => own.fold(*threshold, f32::max),
-            };
-        }
-        Ok((model, site))
-    }
 }

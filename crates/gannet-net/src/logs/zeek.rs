@@ -64,7 +64,8 @@ impl<'t> Row<'t> {
                     protocol::ICMP
                 }
             }
-            Some(_) => self.number(IpProto).unwrap_or(u8::MAX),
+            Some("unknown_transport") => self.number(IpProto).unwrap_or(u8::MAX),
+            Some(_) => return Err("its `proto` cannot be read".into()),
         };
         Ok(Ends { src, dst, src_port: self.number(SrcPort)?, dst_port: self.number(DstPort)?, protocol })
     }
@@ -240,7 +241,9 @@ impl Reader {
 fn text_of(value: &Value) -> Option<Cow<'_, str>> {
     match value {
         Value::String(text) if !matches!(text.as_str(), "" | "-") => Some(text.into()),
-        Value::Number(_) | Value::Bool(_) => Some(value.to_string().into()),
+        // A data frame may have turned port 53 into 53.0.
+        Value::Number(number) => Some(number.as_f64()?.to_string().into()),
+        Value::Bool(truth) => Some(truth.to_string().into()),
         Value::Array(items) => items.first().and_then(text_of),
         _ => None,
     }

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use super::Behaviour;
 use super::query::Query;
 use crate::service::Role;
 use crate::{Ends, Flow, Name, SECOND, Service, State, Time, protocol};
@@ -19,8 +20,8 @@ pub struct Entry {
     pub ip_bytes: f32,
     /// What the owner of the windows noted when it was added.
     pub tag: u8,
-    /// For the owner of the windows to change; zero at first.
-    pub mark: u8,
+    /// A bit for each behaviour that it was found to be part of.
+    pub(super) claims: u8,
     pub(super) seconds: f32,
     pub(super) payload: [f32; 2],
     pub(super) role: Role,
@@ -70,7 +71,7 @@ impl Entry {
             packets,
             ip_bytes: 40.0,
             tag: 0,
-            mark: 0,
+            claims: 0,
             seconds: 0.0,
             payload,
             role,
@@ -167,9 +168,18 @@ impl Entry {
         self.start.saturating_add((f64::from(self.seconds) * SECOND as f64).round() as Time)
     }
 
-    /// Whether no data came back.
-    pub fn is_fruitless(&self) -> bool {
-        self.payload[1] == 0.0
+    /// Notes that it is part of a `behaviour`, so that a scan is not also taken for a flood.
+    pub fn claim(&mut self, behaviour: Behaviour) {
+        self.claims |= 1 << behaviour as u8;
+    }
+
+    /// Whether it was claimed for `behaviour`.
+    pub fn is_claimed_by(&self, behaviour: Behaviour) -> bool {
+        self.claims & (1 << behaviour as u8) != 0
+    }
+
+    pub(super) fn is_claimed_by_other(&self, behaviour: Behaviour) -> bool {
+        self.claims & !(1 << behaviour as u8) != 0
     }
 
     /// Whether it was rejected or never answered.

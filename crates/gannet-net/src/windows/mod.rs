@@ -28,6 +28,9 @@ const LARGEST_WINDOW: usize = 4000;
 /// When room is made, this many of a channel's last flows stay.
 const CARRIED_A_CHANNEL: usize = 24;
 
+/// More packets than this to one port of one host are no probing.
+const MOST_PROBES: u32 = 32;
+
 fn key(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
 }
@@ -93,6 +96,26 @@ impl Windows {
         self.domains.get(&entry.query.domain).filter(|_| entry.is(entry::QUERY)).map(String::as_str)
     }
 
+    /// The members that make up a window's behaviour. What else a scanner does is no part of its
+    /// scan, and may be an attack of its own.
+    pub fn culprits(&self, window: &Window) -> Vec<u32> {
+        let mut members = window.members.clone();
+        if window.view.behaviour() == Behaviour::Scan {
+            let entry = |place: &u32| &self.entries[*place as usize];
+            let mut tries: HashMap<_, u32> = HashMap::default();
+            for entry in members.iter().map(entry) {
+                let packets = tries.entry((entry.ends.dst, entry.service())).or_default();
+                *packets = packets.saturating_add(entry.packets[0]);
+            }
+            members.retain(|place| {
+                let entry = entry(place);
+                tries[&(entry.ends.dst, entry.service())] <= MOST_PROBES
+                    && (window.view != View::Source || entry.payload[1] == 0.0)
+            });
+        }
+        members
+    }
+
     /// Each entry's group and place, sorted. Most of those in groups that weigh less than `least`
     /// are left out unsorted, which is all but a few in a flood from forged sources.
     fn grouped(&self, view: View, least: u8) -> Vec<(u64, u32)> {
@@ -125,7 +148,11 @@ impl Windows {
                 let length = rest.partition_point(|member| start(member) - start(first) <= span);
                 let stretch;
                 (stretch, rest) = rest.split_at(length.min(LARGEST_WINDOW));
+                let taken = || {
+                    self.members(stretch).filter(|entry| entry.is_claimed_by_other(view.behaviour())).count()
+                };
                 if self.members(stretch).any(|entry| !entry.is(JUDGED))
+                    && taken() * 2 <= stretch.len()
                     && view.is_enough(self.members(stretch))
                 {
                     stretches.push(stretch);
@@ -158,17 +185,24 @@ impl Windows {
         groups.par_iter().flat_map(|group| self.stretches(view, group)).map(window).collect()
     }
 
-    /// The windows that are worth judging and hold something new, by behaviour and then by time.
-    pub fn cut(&mut self) -> Vec<Window> {
+    /// Gives `judge` the windows that are worth judging and hold something new, by time, one behaviour
+    /// after another. Those whose flows it has mostly [claimed](Entry::claim) for another are left out.
+    pub fn cut_each(&mut self, mut judge: impl FnMut(&mut Self, Vec<Window>)) {
         self.entries
             .par_sort_unstable_by_key(|entry| (entry.start, entry.ends, entry.packets, entry.query.name));
-        let mut windows: Vec<Window> =
-            View::ALL.into_par_iter().flat_map(|view| self.windows_of(view)).collect();
-        windows.sort_by_key(|window| {
-            (window.view.behaviour(), window.members[0], window.view, window.members.len())
-        });
+        for views in View::ALL.chunk_by(|a, b| a.behaviour() == b.behaviour()) {
+            let mut windows: Vec<Window> = views.par_iter().flat_map(|&view| self.windows_of(view)).collect();
+            windows.sort_unstable_by_key(|window| (window.members[0], window.view, window.members.len()));
+            judge(self, windows);
+        }
         self.entries.iter_mut().for_each(|entry| entry.flags |= JUDGED);
-        windows
+    }
+
+    /// All the windows of [`Self::cut_each`].
+    pub fn cut(&mut self) -> Vec<Window> {
+        let mut all = Vec::new();
+        self.cut_each(|_, windows| all.extend(windows));
+        all
     }
 
     /// After [`Self::cut`], forgets all but the last flows of channels that were used again, the

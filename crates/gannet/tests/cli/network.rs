@@ -147,6 +147,18 @@ fn a_long_pause_starts_a_new_episode() {
 }
 
 #[test]
+fn a_scan_does_not_hide_the_attack_that_follows_it() {
+    let knock = |port| (190.0 + port as f64 / 100.0, tcp(host(4, 50_000), host(5, port), SYN, [1, 0], b""));
+    let sandbox = Sandbox::new();
+    sandbox.write("both.pcap", capture(&[(1..=900).map(knock).collect(), guessing()]));
+    let outcome = sandbox.run("scan both.pcap");
+    assert_eq!(
+        (kinds(&outcome).as_str(), outcome.column("flows")),
+        ("scan brute_force", vec![json!(900), json!(60)])
+    );
+}
+
+#[test]
 fn allow_lists_take_ranges_ports_and_kinds() {
     let sandbox = attacks();
     let cases = [

@@ -44,6 +44,7 @@ fn any_learner_learns_from_a_labelled_log() {
             "{learner}"
         );
     }
+    assert!(number(&sandbox.run("eval own.gannet test.log --json").json()["mean_cost"]) > 0.0);
     assert_eq!(sandbox.run("inspect own.gannet --json").json()["kind"], "network");
 }
 
@@ -94,4 +95,15 @@ fn a_budget_holds_on_the_site_that_it_was_measured_on() {
         (0.01..0.09).contains(&number(&evaluation["fpr"])) && number(&evaluation["recall"]) > 0.99,
         "{evaluation}"
     );
+}
+
+#[test]
+fn a_model_is_updated_and_its_drift_is_measured() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.log", log(0..400, "scan")).write("new.log", log(400..800, "scan"));
+    sandbox.run("train old.log -o old.gannet");
+    sandbox.run("train new.log --from old.gannet -o new.gannet");
+    assert!(number(&sandbox.run("eval new.gannet old.log --json").json()["f1"]) > 0.99);
+    sandbox.write("other.pcap", capture(&(1..60).map(ordinary).collect::<Vec<_>>()));
+    assert_ne!(sandbox.run("drift old.gannet other.pcap").out, sandbox.run("drift old.gannet new.log").out);
 }
