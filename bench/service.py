@@ -141,7 +141,8 @@ def speed(targets: Targets, rows: pd.DataFrame) -> None:
 
 
 def endurance(targets: Targets, _: pd.DataFrame) -> None:
-    block, sent, failed, megabytes = WORK / "block.txt", 0, 0, []
+    block, sent, failed = WORK / "block.txt", 0, 0
+    megabytes: list[float] = []
     block.write_text("")
     with gannet_server("--block", block) as (address, server):
         while sent < MILLION or len(megabytes) < 8:

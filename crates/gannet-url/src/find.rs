@@ -83,7 +83,7 @@ const OPENERS: [char; 6] = ['(', '[', '{', '\'', '*', '_'];
 /// Where the first web scheme in `word` starts, and where its host does.
 fn find_scheme(word: &str) -> Option<(usize, usize)> {
     word.match_indices(':').find_map(|(colon, _)| {
-        let (end, mark) = ["://", "[://]", "[:]//"].into_iter().find_map(|mark| {
+        let (end, mark) = ["[://]", "[:]//", "://"].into_iter().find_map(|mark| {
             let end = colon.checked_sub(usize::from(mark.starts_with('[')))?;
             word.get(end..)?.starts_with(mark).then_some((end, mark))
         })?;

@@ -8,7 +8,7 @@ use mail_parser::decoders::base64::base64_decode;
 use mail_parser::decoders::charsets::map::charset_decoder;
 use mail_parser::{Address, HeaderName, MessageParser, MessagePart, MimeHeaders, PartType};
 
-use super::{Body, Message, starts};
+use super::{Body, Message, header_name, starts};
 use crate::Time;
 
 /// It also bounds how deep the parser's own structures can nest.
@@ -42,9 +42,22 @@ impl Message {
     }
 
     pub(super) fn add_mime(&mut self, bytes: &[u8], depth: usize) {
+        if bytes.contains(&b'\r') && !bytes.contains(&b'\n') {
+            let lines: Vec<u8> = bytes.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
+            return self.add_mime(&lines, depth);
+        }
         if depth == 0 {
             self.take_headers(bytes);
         }
+        // Mail programs show a body that follows the headers without a blank line.
+        let head =
+            bytes.split_inclusive(|&byte| byte == b'\n').take_while(|line| !line.trim_ascii().is_empty());
+        let is_header = |line: &&[u8]| {
+            header_name(line).is_some() || line.starts_with(b"From ") || line[0].is_ascii_whitespace()
+        };
+        let stray: Vec<u8> = head.filter(|line| !is_header(line)).flatten().copied().collect();
+        self.bodies
+            .extend((!stray.is_empty()).then(|| Body::Html(String::from_utf8_lossy(&stray).into_owned())));
         let is_type = |&colon: &usize| {
             let name = bytes[..colon].iter().rev().filter(|byte| !byte.is_ascii_whitespace());
             name.take(12).map(u8::to_ascii_lowercase).eq("content-type".bytes().rev())

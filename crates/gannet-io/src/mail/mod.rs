@@ -65,7 +65,8 @@ pub struct Message {
 
 /// Whether a text that starts with `head` is a message or an mbox.
 pub(crate) fn starts(head: &[u8]) -> bool {
-    let mut lines = head.trim_ascii_start().split(|&byte| byte == b'\n').peekable();
+    let end = if head.contains(&b'\n') { b'\n' } else { b'\r' };
+    let mut lines = head.trim_ascii_start().split(|&byte| byte == end).peekable();
     lines.next_if(|line| mailbox::is_separator(line));
     let names =
         lines.filter(|line| !line.starts_with(b" ") && !line.starts_with(b"\t")).map_while(header_name);

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::io::Cursor;
 
-use gannet_core::{InputFormat, Row, Scanner, UrlPart};
+use gannet_core::{InputFormat, Records, Row, Scanner, UrlPart};
 use gannet_io::Source;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Service;
 use super::reply::{JSON, Refusal, Reply, respond};
+use crate::models::Models;
 use crate::output::write_json_line;
 
 /// The most URLs or rows in a request. An upload gives this many findings, and this many other rows.
@@ -80,10 +81,16 @@ impl Results {
 impl Service {
     pub(super) fn scan(&self, body: &[u8]) -> Reply {
         let question: Question = serde_json::from_slice(body).map_err(Refusal::malformed)?;
-        self.live.current().scan(question.explain, |scanner| self.scan_with(scanner, question))
+        let ready = self.live.current();
+        ready.scan(question.explain, |scanner| self.scan_with(ready.models(), scanner, question))
     }
 
-    fn scan_with(&self, scanner: &Scanner, Question { url, urls, rows, parts, .. }: Question) -> Reply {
+    fn scan_with(
+        &self,
+        models: &Models,
+        scanner: &Scanner,
+        Question { url, urls, rows, parts, .. }: Question,
+    ) -> Reply {
         let count = urls.as_ref().map(Vec::len).or(rows.as_ref().map(Vec::len)).unwrap_or(1);
         if count > MOST_RECORDS {
             return Err(Refusal::too_large(format!(
@@ -91,21 +98,22 @@ impl Service {
             )));
         }
         let mut results = Results::new(count);
-        let mut add = |rows: &[Row]| {
-            self.metrics.count_rows(rows);
+        let mut add = |rows: &[Row], records: Option<&Records>| {
+            self.metrics.count_rows(models, rows, records);
             rows.iter().try_for_each(|row| results.push_row(row, parts.then_some(scanner)))
         };
         match (url.map(|url| vec![url]), urls, rows) {
             (Some(urls), None, None) | (None, Some(urls), None) => {
                 let texts: Vec<&str> = urls.iter().map(|Text(url)| &**url).collect();
-                add(&scanner.urls(&texts)?)?
+                add(&scanner.urls(&texts)?, None)?
             }
             (None, None, Some(rows)) if rows.is_empty() => {}
             (None, None, Some(rows)) => {
                 let lines: String = rows.into_iter().map(|row| Value::from(row).to_string() + "\n").collect();
                 let source = Source::from_reader("rows", Cursor::new(lines)).map_err(Refusal::unusable)?;
                 for records in scanner.open(source, Some(InputFormat::Table))? {
-                    add(&scanner.scan(&records?))?;
+                    let records = records?;
+                    add(&scanner.scan(&records), Some(&records))?;
                 }
             }
             _ => return Err(Refusal::malformed("give one of `urls`, `url` and `rows`")),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use gannet_core::network::AlertKind;
-use gannet_core::{Row, Verdict};
+use gannet_core::{Records, Row, Verdict};
 use hyper::StatusCode;
 use prometheus::core::Collector;
 use prometheus::{
@@ -12,10 +12,14 @@ use prometheus::{
     TextEncoder,
 };
 
+use super::drift::Samples;
 use crate::live::Live;
+use crate::models::Models;
 
 const SECONDS: &[f64] = &[0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 60.0];
 const SCORES: &[f64] = &[0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 0.999];
+
+const MOST_FEATURES: usize = 128;
 
 pub struct Metrics {
     registry: Registry,
@@ -26,6 +30,7 @@ pub struct Metrics {
     corrections: IntCounterVec,
     alerts: IntCounterVec,
     evictions: IntCounter,
+    samples: Samples,
 }
 
 fn registered<C: Collector + Clone + 'static>(registry: &Registry, made: prometheus::Result<C>) -> Result<C> {
@@ -57,6 +62,7 @@ impl Metrics {
                 .map(|verdict| verdicts.with_label_values(&[verdict.name()])),
             scores: registered(&registry, Histogram::with_opts(scores.buckets(SCORES.into())))?,
             corrections: counters("corrections_total", "Corrections stored.", &["label"])?,
+            samples: Samples::default(),
             alerts: counters("alerts_total", "Alerts in uploaded traffic.", &["kind"])?,
             evictions: registered(
                 &registry,
@@ -71,7 +77,8 @@ impl Metrics {
         self.durations.with_label_values(&[route]).observe(time.as_secs_f64());
     }
 
-    pub fn count_rows(&self, rows: &[Row]) {
+    pub fn count_rows(&self, models: &Models, rows: &[Row], records: Option<&Records>) {
+        self.samples.offer(models, rows, records);
         let (mut counts, scores) = ([0; 3], self.scores.local());
         for row in rows.iter().filter(|row| row.message().is_none()) {
             counts[row.verdict as usize] += 1;
@@ -118,6 +125,28 @@ impl Metrics {
         let outcomes = registered(&present, outcomes)?;
         for (outcome, count) in [("done", reloads.done), ("failed", reloads.failed)] {
             outcomes.with_label_values(&[outcome]).inc_by(count as f64);
+        }
+        let [drifted, rows, score, feature] = [
+            gauges(
+                "drifted",
+                "Whether the scores or a feature have shifted much since training.",
+                &["kind"],
+            )?,
+            gauges("drift_rows", "The sampled records behind the drift figures.", &["kind"])?,
+            gauges("drift_score_psi", "The population stability index of the raw scores.", &["kind"])?,
+            gauges(
+                "drift_feature_psi",
+                "The same for the features that have shifted most.",
+                &["kind", "feature"],
+            )?,
+        ];
+        for (kind, report) in self.samples.reports(ready.models()) {
+            drifted.with_label_values(&[kind]).set(report.drifted.into());
+            rows.with_label_values(&[kind]).set(report.rows as f64);
+            score.with_label_values(&[kind]).set(report.score.psi);
+            for shift in report.features.iter().take(MOST_FEATURES) {
+                feature.with_label_values(&[kind, &shift.name]).set(shift.psi);
+            }
         }
         Ok(TextEncoder::new().encode_to_string(&[self.registry.gather(), present.gather()].concat())?)
     }

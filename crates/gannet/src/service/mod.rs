@@ -3,6 +3,7 @@
 mod body;
 mod connections;
 mod corrections;
+mod drift;
 mod guard;
 mod judging;
 mod metrics;

@@ -78,8 +78,9 @@ impl Service {
         };
         let summary = match ready.models().takes_as_traffic(&source, layout) {
             true => self.add_alerts(&mut answer, ready.models(), source, &query),
-            false => ready
-                .scan(query.explain, |scanner| self.add_rows(&mut answer, scanner, source, layout, &query)),
+            false => ready.scan(query.explain, |scanner| {
+                self.add_rows(&mut answer, ready.models(), scanner, source, layout, &query)
+            }),
         }?;
         answer.results.finish(Some(summary))
     }
@@ -87,6 +88,7 @@ impl Service {
     fn add_rows(
         &self,
         answer: &mut Answer,
+        models: &Models,
         scanner: &Scanner,
         source: Source,
         layout: Option<Layout>,
@@ -97,7 +99,7 @@ impl Service {
         for records in scanner.open(source, layout.and_then(Layout::format))? {
             let records = answer.check_time().and(Ok(records?))?;
             let (rows, format) = (scanner.scan(&records), records.format());
-            self.metrics.count_rows(&rows);
+            self.metrics.count_rows(models, &rows, Some(&records));
             answer.counts.add(Counts::of(&rows, format));
             has_searched |= format.is_searched();
             for row in rows.iter().filter(|row| selection.shows(row, format)) {

@@ -89,6 +89,8 @@ fn no_encoding_or_nesting_hides_a_link() {
     let rtf = br#"{\rtf1\ansi\fromhtml1{\fonttbl{\f0 Arial;}}{\*\htmltag84 <a href="https://paypa1-secure-\'6cogin.example/webscr/verify.php">}\htmlrtf {\field{\*\fldinst{HYPERLINK "x"}}}\htmlrtf0 Pay}"#;
     let cases = [
         inner.clone(),
+        inner.replace('\n', ""),
+        message("x", &html, ""),
         encoded(
             "text/plain",
             "Quoted-Printable",

@@ -79,6 +79,33 @@ fn the_description_and_the_metrics_match_the_service() {
 }
 
 #[test]
+fn the_metrics_tell_when_the_traffic_drifts() {
+    let sandbox = Sandbox::new();
+    let usual = |rows: std::ops::Range<usize>| {
+        rows.map(|row| format!("{}.example/news/{}", word(row), word(row + 1))).collect::<Vec<_>>()
+    };
+    sandbox
+        .write("usual", usual(0..4000).join("\n"))
+        .run("calibrate builtin:url usual -o url.gannet --fpr 0.01");
+    let server = Server::start(&sandbox, " --model url.gannet");
+    let drifted_after = |list: Vec<String>| {
+        assert_eq!(server.post("/v1/scan", json!({"urls": list})).0, 200);
+        let metrics = server.get("/metrics");
+        assert!(metrics.contains("gannet_drift_feature_psi{feature="));
+        metrics
+            .lines()
+            .find_map(|line| line.strip_prefix(r#"gannet_drifted{kind="url"} "#))
+            .unwrap()
+            .to_owned()
+    };
+    assert_eq!(drifted_after(usual(5000..6000)), "0");
+    assert_eq!(
+        drifted_after((0..2000).map(|row| format!("a.b.{}.test?page={row}", word(row))).collect()),
+        "1"
+    );
+}
+
+#[test]
 fn other_sites_and_strangers_are_refused() {
     let sandbox = Sandbox::new();
     let server = Server::start(&sandbox, "");
