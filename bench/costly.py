@@ -5,7 +5,7 @@ import json
 from common import DATA, THREADS, WORK, Figures, Targets, chosen, gannet, np, pd
 
 KDD = DATA / "tables/kdd99/corrected.gz", DATA / "tables/kdd99/kddcup.data_10_percent.gz"
-# Test files hold attacks that training never saw, which cost more, so the budget leaves room.
+
 KDD_SETTINGS = ["--set", "class_weights=root"]
 LOOKUPS = {
     ("dns", 1): "domain_spf asn_ip qty_ip_resolved qty_nameservers qty_mx_servers ttl_hostname",
@@ -24,7 +24,8 @@ def measure(train: object, test: object, *options: object) -> Figures:
 
 def kdd(is_papers: bool, targets: Targets) -> None:
     name, files = ("the paper's direction", KDD) if is_papers else ("the usual direction", KDD[::-1])
-    agent = measure(*files, *KDD_SETTINGS, "--set", "budget=5")
+    # A test file holds attacks that training never saw, which cost more, so the budget leaves room.
+    agent = measure(*files, *KDD_SETTINGS, "--set", "budget=7", "--set", "strong=leafwise")
     subset = measure(*files, *KDD_SETTINGS, "--set", "budget=8", "--set", "policy=subset")
     targets.at_most(f"KDD, {name}: features a row", agent["mean_cost"], 8)
     targets.at_least(f"KDD, {name}: accuracy", agent["accuracy"], 0.975 if is_papers else 0.915)

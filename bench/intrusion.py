@@ -8,11 +8,12 @@ from torch import nn
 from torch_costly import Agent
 from torch_networks import images, log_loss, vgg19_base
 
-UPDATES = 300
+# For the paper's sizes and the default ones: the batch, the environments and the updates timed.
+SIZES = {"paper": (4000, 1000, 300), "default": (512, 256, 1500)}
 
 
 def agent(targets: Targets) -> None:
-    """The paper's sizes. gannet's time is what 300 more updates add, checks on validation rows included."""
+    """gannet's time is what more updates add, its checks on validation rows included."""
     data = arrays("kdd")
     table = pd.DataFrame(data.features("train"))
     parts = [
@@ -23,21 +24,37 @@ def agent(targets: Targets) -> None:
     ]
     x = torch.from_numpy(pd.concat(parts, axis=1).to_numpy(np.float32, copy=True)).contiguous()
     owners = torch.tensor([owner for owner, part in enumerate(parts) for _ in part.columns])
-    peer = Agent(x, owners, torch.from_numpy(data.labels("train")), 0.001, 1000)
+    for name, sizes in SIZES.items():
+        batch, environments, updates = sizes
+        theirs = time_agent(
+            Agent(x, owners, torch.from_numpy(data.labels("train")), 0.001, environments), batch, updates
+        )
+        settings = {
+            "preset": "paper",
+            "lambda": 0.001,
+            "pretraining": 0,
+            "batch": batch,
+            "environments": environments,
+        }
+        short, long = (
+            data.measure("costly", updates=count, singly=0, **settings)["fit"] for count in (1, 1 + updates)
+        )
+        targets.faster(
+            f"costly, {name} sizes: an update", (long - short) / updates, theirs / updates, 3, "ms"
+        )
 
-    def train(updates: int) -> None:
-        for update in range(updates):
-            progress = min(4 * update / updates, 1)
+
+def time_agent(peer: Agent, batch: int, updates: int) -> float:
+    def train(count: int) -> None:
+        for update in range(count):
+            progress = min(4 * update / count, 1)
             peer.play(1 - 0.9 * progress)
-            peer.update(4000, 0.5 * (1 - progress))
+            peer.update(batch, 0.5 * (1 - progress))
 
     for _ in range(10):
         peer.play(1)
     train(10)
-    theirs, _ = timed(lambda: train(UPDATES))
-    settings = {"preset": "paper", "lambda": 0.001, "pretraining": 0}
-    short, long = (data.measure("costly", updates=count, **settings)["fit"] for count in (40, 40 + UPDATES))
-    targets.faster("costly: one update and 1,000 steps", (long - short) / UPDATES, theirs / UPDATES, 3, "ms")
+    return timed(lambda: train(updates))[0]
 
 
 def prepared() -> Arrays:

@@ -70,6 +70,29 @@ pub(crate) fn sum(values: &[f32]) -> f32 {
     lanes.iter().chain(rest).sum()
 }
 
+#[inline(always)]
+pub(crate) fn highest(values: &[f32]) -> f32 {
+    let higher = |a: f32, b: &f32| if *b > a { *b } else { a };
+    let ((groups, rest), mut lanes) = (values.as_chunks::<16>(), [f32::NEG_INFINITY; 16]);
+    for group in groups {
+        lanes.iter_mut().zip(group).for_each(|(lane, value)| *lane = higher(*lane, value));
+    }
+    lanes.iter().chain(rest).fold(f32::NEG_INFINITY, higher)
+}
+
+#[inline(always)]
+pub(crate) fn place_of(wanted: f32, values: &[f32]) -> Option<usize> {
+    let holds = |group: &[f32; 16]| group.iter().fold(false, |any, &value| any | (value == wanted));
+    let skipped = 16 * values.as_chunks::<16>().0.iter().take_while(|group| !holds(group)).count();
+    Some(skipped + values[skipped..].iter().position(|&value| value == wanted)?)
+}
+
+/// The place of the first highest value, or 0 if all are NaN.
+#[inline(always)]
+pub(crate) fn place_of_highest(values: &[f32]) -> usize {
+    place_of(highest(values), values).unwrap_or(0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

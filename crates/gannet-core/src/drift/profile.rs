@@ -71,12 +71,17 @@ impl Histogram {
         let mut tops = [deciles(false), deciles(true)].concat();
         tops.sort_unstable_by(f32::total_cmp);
         tops.dedup();
-        let mut histogram = Self { counts: [0, 1].map(|_| vec![0; tops.len() + 2]), tops };
-        for (&value, &side) in values.iter().zip(is_threat) {
-            let bin = histogram.bin(value);
-            histogram.counts[usize::from(side)][bin] += 1;
-        }
-        histogram
+        let empty = Self { counts: Default::default(), tops };
+        let count = |side: bool| {
+            empty.count(values.iter().zip(is_threat).filter(|own| *own.1 == side).map(|own| own.0))
+        };
+        Self { counts: [false, true].map(count), ..empty }
+    }
+
+    fn count<'v>(&self, values: impl Iterator<Item = &'v f32>) -> Vec<u32> {
+        let mut counts = vec![0; self.tops.len() + 2];
+        values.for_each(|&value| counts[self.bin(value)] += 1);
+        counts
     }
 
     pub fn bin(&self, value: f32) -> usize {
@@ -114,14 +119,33 @@ impl Profile {
             return Self::new(sight, &vec![false; sight.margins.len()], |_| false);
         };
         let mut profile = known.clone();
-        profile.columns.par_iter_mut().zip(sight.columns()).for_each(|(histogram, values)| {
-            histogram.counts[0].fill(0);
-            for &value in values {
-                let bin = histogram.bin(value);
-                histogram.counts[0][bin] += 1;
-            }
-        });
         profile
+            .columns
+            .par_iter_mut()
+            .zip(sight.columns())
+            .for_each(|(own, values)| own.counts[0] = own.count(values.iter()));
+        profile
+    }
+
+    /// The profile for a refit that has learned from these threats, given the `sight` of the same
+    /// rows by it. Threats stay as they looked when new, but in columns whose scale the refit has moved.
+    pub fn refitted(mut self, sight: &Sight, is_threat: &[bool], is_bare: impl Fn(usize) -> bool) -> Self {
+        const MOST_MOVED: f64 = 0.1;
+        let (Self { columns, threats }, mut has_moved) = (Self::new(sight, is_threat, is_bare), false);
+        for ((before, after), values) in
+            self.columns.iter_mut().zip(columns).zip(sight.columns().collect::<Vec<_>>())
+        {
+            let benign = before.count(values.iter().zip(is_threat).filter(|own| !own.1).map(|own| own.0));
+            let moved: u32 =
+                benign.iter().zip(&before.counts[0]).map(|(now, then)| now.saturating_sub(*then)).sum();
+            has_moved = f64::from(moved) > MOST_MOVED * f64::from(benign.iter().sum::<u32>());
+            match has_moved {
+                true => *before = after,
+                false => before.counts[0] = benign,
+            }
+        }
+        // The last column is the score's.
+        if has_moved { Self { threats, ..self } } else { self }
     }
 
     pub fn is_sound(&self, width: usize) -> bool {

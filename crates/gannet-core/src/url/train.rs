@@ -13,7 +13,7 @@ use super::{UrlModel, builtin_lexicon};
 use crate::data::{Frame, find_url};
 use crate::decision::Calibration;
 use crate::detector::Kind;
-use crate::drift::{PROFILED_ROWS, Profile, Sight};
+use crate::drift::{PROFILED_ROWS, Profile};
 use crate::eval::{Outcome, Outcomes};
 use crate::{Detector, Error, Progress, Result, TrainOptions, Trained};
 
@@ -46,10 +46,8 @@ pub(crate) fn train(
     let Fitted { mut model, mut importance, platt } =
         recipe.fit(&fitted, lexicon, &frame.classes, options, progress)?;
     let (mut calibration, mut held_back) = (Calibration { platt, ..Calibration::default() }, None);
-    let profiled = sample(if held.is_empty() { &fitted } else { &held });
-    let is_threat: Vec<bool> = profiled.iter().map(|example| example.is_malicious).collect();
-    let mut profile =
-        Profile::new(&sight(&model, profiled.iter()), &is_threat, |row| profiled[row].url.is_bare());
+    let (urls, is_threat) = profiled(&held, &fitted);
+    let mut profile = Profile::new(&model.sight(&urls), &is_threat, |row| urls[row].is_bare());
     if share > 0.0 {
         progress.stage("calibrating");
         let margins = margins(&model, held.iter().map(|example| example.url.clone()));
@@ -64,10 +62,7 @@ pub(crate) fn train(
             Fitted { model, importance, .. } =
                 recipe.fit(&fitted, model.lexicon, &frame.classes, options, progress)?;
             set_quantiles(&mut calibration, &model, &held);
-            profile = Profile::with_benign(
-                Some(&profile),
-                &sight(&model, profiled.iter().filter(|example| !example.is_malicious)),
-            );
+            profile = profile.refitted(&model.sight(&urls), &is_threat, |row| urls[row].is_bare());
         }
     }
     let provenance =
@@ -77,14 +72,15 @@ pub(crate) fn train(
     Ok(Trained { detector, held_back })
 }
 
-fn sample<'e, 'f>(examples: &[&'e Example<'f>]) -> Vec<&'e Example<'f>> {
-    let is_drawn =
-        |example: &&Example| uniform(0, example.row.into()) * (examples.len() as f64) < PROFILED_ROWS as f64;
-    examples.iter().copied().filter(is_drawn).collect()
-}
-
-fn sight<'e, 'f: 'e>(model: &UrlModel, examples: impl Iterator<Item = &'e &'e Example<'f>>) -> Sight {
-    model.sight(&examples.map(|example| example.url.clone()).collect::<Vec<_>>())
+/// A sample of the rows `held` back, or for a class that has none there, of those `fitted`.
+fn profiled<'f>(held: &[&Example<'f>], fitted: &[&Example<'f>]) -> (Vec<Url<'f>>, Vec<bool>) {
+    let is_held = [false, true].map(|side| held.iter().any(|example| example.is_malicious == side));
+    let others = fitted.iter().filter(|example| !is_held[usize::from(example.is_malicious)]);
+    let all: Vec<&&Example> = held.iter().chain(others).collect();
+    let drawn = all
+        .iter()
+        .filter(|example| uniform(0, example.row.into()) * (all.len() as f64) < PROFILED_ROWS as f64);
+    drawn.map(|example| (example.url.clone(), example.is_malicious)).unzip()
 }
 
 fn margins<'a>(model: &UrlModel, urls: impl Iterator<Item = Url<'a>>) -> Vec<f32> {

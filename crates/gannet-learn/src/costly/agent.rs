@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::judge::Opinion;
-use super::market::{Cart, Market, Owner};
+use super::market::{Cart, Market, Owner, Stock};
 use crate::linear::Encoder;
 use crate::network::Stack;
 use crate::q::{Dueling, soft_log};
@@ -127,11 +127,13 @@ impl<'a> Game<'a> {
         answers.fill(0.0);
         if self.layout.has_strong {
             let rest = self.market.rest(cart);
-            let is_open = self.market.affords(cart, rest);
+            let is_open = rest <= self.market.spare(cart);
             answers[self.answers()] = if is_open { -cart.price * rest } else { f32::NEG_INFINITY };
         }
-        for (group, (toll, cost)) in purchases.iter_mut().zip(&self.costs).enumerate() {
-            *toll = if self.market.can_buy(cart, group) { -cart.price * cost } else { f32::NEG_INFINITY };
+        let spare = self.market.spare(cart);
+        for ((toll, &cost), &stock) in purchases.iter_mut().zip(&self.costs).zip(&cart.shelf) {
+            let is_open = (stock == Stock::Offered) & (cost <= spare);
+            *toll = std::hint::select_unpredictable(is_open, -cart.price * cost, f32::NEG_INFINITY);
         }
     }
 
@@ -139,14 +141,14 @@ impl<'a> Game<'a> {
     ///
     /// Over trees, the costs are known and nothing can be lost or saved beyond the judge's `risk`, so
     /// the network gives only shares of that risk. Its errors then shrink with the stakes.
-    pub fn values<'o>(&self, outputs: &'o mut [f32], tolls: &[f32], risk: f32) -> &'o [f32] {
+    pub fn values<'o>(&self, outputs: &'o mut [f32], tolls: &[f32], risk: f32) -> &'o mut [f32] {
         self.layout.dueling.combine(outputs);
         let values = outputs[1..].iter_mut().zip(tolls);
         match self.layout.is_over_trees {
             true => values.for_each(|(value, toll)| *value = toll + risk * (*value - 1.0)),
-            false => values.for_each(|(value, &toll)| *value += if toll.is_finite() { 0.0 } else { toll }),
+            false => values.for_each(|(value, &toll)| *value += if toll > f32::MIN { 0.0 } else { toll }),
         }
-        &outputs[1..]
+        &mut outputs[1..]
     }
 }
 

@@ -7,9 +7,10 @@ use rand_pcg::Pcg64Mcg;
 use super::agent::{Action, Game, Judges};
 use super::judge::{Cases, Opinions};
 use super::market::Cart;
-use crate::metrics::argmax;
+
 use crate::network::{Inputs, Stack};
 use crate::q::Replay;
+use crate::simd::place_of_highest;
 
 /// How far a judge's reward is the error that it expects, which is steady, and not the error that
 /// it makes, which is true.
@@ -112,9 +113,9 @@ impl<'a> Arena<'a> {
             let (cart, episode) = &mut self.playing[at];
             let next = episode.moves.last_mut().expect("a move was just begun");
             game.tolls(cart, &mut tolls);
-            let best = argmax(game.values(outputs, &tolls, next.risk));
+            let best = place_of_highest(game.values(outputs, &tolls, next.risk));
             let mut open = (0..tolls.len()).filter(|&action| tolls[action].is_finite());
-            let choices = open.clone().count();
+            let choices = tolls.iter().filter(|&&toll| toll > f32::MIN).count();
             let explored = (random.random::<f32>() < epsilon)
                 .then(|| open.nth(random.random_range(0..choices as u32) as usize));
             let action = explored.flatten().unwrap_or(best);

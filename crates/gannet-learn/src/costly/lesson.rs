@@ -8,10 +8,11 @@ use rayon::prelude::*;
 use super::agent::Action;
 use super::arena::{Episode, World, chance};
 use super::market::Cart;
-use crate::metrics::argmax;
+
 use crate::network::{Inputs, Stack, Tiles};
 use crate::q::{Replay, Traced, retrace};
 use crate::random::{generator, mix};
+use crate::simd::place_of_highest;
 
 /// One replayed state.
 #[derive(Debug, Clone, Copy, Default)]
@@ -174,7 +175,7 @@ impl Lesson {
                     &self.frozen[self.frozen_at[at] as usize * (actions + 1)..][..actions + 1],
                 );
                 // Double Q-learning: the online network chooses, and the target network values.
-                let (best, values) = (argmax(online), game.values(&mut frozen, tolls, turn.risk));
+                let (best, values) = (place_of_highest(online), game.values(&mut frozen, tolls, turn.risk));
                 let (choices, sum) = open_total(values);
                 traced.expected =
                     (1.0 - teaching.epsilon) * values[best] + teaching.epsilon * sum / choices as f32;
@@ -214,8 +215,11 @@ impl Lesson {
     }
 }
 
-/// How many actions are open, and the sum of their values.
-fn open_total(values: &[f32]) -> (usize, f32) {
-    let open = values.iter().filter(|value| value.is_finite());
-    open.fold((0, 0.0), |(count, sum), value| (count + 1, sum + value))
+/// How many actions are open, and the sum of their values. It sets the others to zero.
+fn open_total(values: &mut [f32]) -> (usize, f32) {
+    let count = values.iter().filter(|&&value| value > f32::MIN).count();
+    values
+        .iter_mut()
+        .for_each(|value| *value = f32::from_bits(value.to_bits() * u32::from(*value > f32::MIN)));
+    (count, crate::simd::sum(values))
 }

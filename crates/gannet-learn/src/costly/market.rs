@@ -101,13 +101,13 @@ impl Market {
         Cart { row, price, spent: 0.0, shelf: self.groups.iter().map(stock).collect(), bought: Vec::new() }
     }
 
-    /// Whether `cart` stays within the cap after spending `more`, rounding errors aside.
-    pub fn affords(&self, cart: &Cart, more: f32) -> bool {
-        cart.spent + more <= self.cap * (1.0 + 1e-6)
+    /// What `cart` may still spend, with room for rounding errors.
+    pub fn spare(&self, cart: &Cart) -> f32 {
+        self.cap * (1.0 + 1e-6) - cart.spent
     }
 
     pub fn can_buy(&self, cart: &Cart, group: usize) -> bool {
-        cart.shelf[group] == Stock::Offered && self.affords(cart, self.groups[group].cost)
+        cart.shelf[group] == Stock::Offered && self.groups[group].cost <= self.spare(cart)
     }
 
     pub fn buy(&self, cart: &mut Cart, group: u32) {

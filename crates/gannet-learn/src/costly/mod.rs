@@ -37,8 +37,7 @@ pub(crate) struct Costly {
     budget: Option<f32>,
     cap: f32,
     hides_missing: bool,
-    /// For two classes, and for more, where each round grows a tree for every class.
-    boosters: [Boosting; 2],
+    judges: Boosters,
 }
 
 #[derive(Debug, Clone)]
@@ -65,14 +64,28 @@ fn too_few_rows<E>(_: E) -> Error {
     Error::Data("there are too few rows of each class for `costly` to hold some back".into())
 }
 
-fn booster(name: &str, preset: Preset, settings: &Settings) -> Result<Boosting> {
-    let algorithm = Algorithm::named(name).filter(|&algorithm| algorithm != Algorithm::AdaBoost);
-    let algorithm = algorithm.ok_or_else(|| {
-        Error::Setting(format!(
-            "`{name}` cannot judge; take depthwise, leafwise, oblivious, gbm or logitboost"
-        ))
-    })?;
-    Boosting::new(algorithm, preset, &settings.within(name))
+/// One algorithm's settings for two classes, and for more, where each round grows a tree for every class.
+#[derive(Debug, Clone)]
+struct Boosters([Boosting; 2]);
+
+impl Boosters {
+    fn new(name: &str, settings: &Settings) -> Result<Self> {
+        let algorithm = Algorithm::named(name).filter(|&algorithm| algorithm != Algorithm::AdaBoost);
+        let algorithm = algorithm.ok_or_else(|| {
+            Error::Setting(format!(
+                "`{name}` cannot judge; take depthwise, leafwise, oblivious, gbm or logitboost"
+            ))
+        })?;
+        let booster = |defaults| Boosting::new(algorithm, Preset::Best, &settings.within(name).or(defaults));
+        Ok(Self([
+            booster(&[("trees", "500"), ("leaves", "127"), ("column_sample", "0.4")])?,
+            booster(&[("trees", "60"), ("rate", "0.2"), ("leaves", "31"), ("column_sample", "0.5")])?,
+        ]))
+    }
+
+    fn suited_to(&self, cases: &Cases) -> &Boosting {
+        &self.0[usize::from(cases.data.classes > 2)]
+    }
 }
 
 impl Costly {
@@ -96,14 +109,8 @@ impl Costly {
             "subset" => Kind::Subset,
             form => agent(form == "trees")?,
         };
-        let judge = |defaults| {
-            booster(settings.text("judge").unwrap_or("leafwise"), Preset::Best, &settings.or(defaults))
-        };
         Ok(Self {
-            boosters: [
-                judge(&[("trees", "500"), ("leaves", "127"), ("column_sample", "0.4")])?,
-                judge(&[("trees", "60"), ("rate", "0.2"), ("leaves", "31"), ("column_sample", "0.5")])?,
-            ],
+            judges: Boosters::new(settings.text("judge").unwrap_or("leafwise"), settings)?,
             hides_missing: settings.flag("hide_missing", preset == Preset::Paper)?,
             cap: cap.unwrap_or(f32::INFINITY),
             groups: None,
@@ -145,10 +152,6 @@ impl Costly {
             return Ok(());
         };
         Err(Error::Setting(fault))
-    }
-
-    fn booster(&self, cases: &Cases) -> Boosting {
-        self.boosters[usize::from(cases.data.classes > 2)].clone()
     }
 
     fn buyer(&self, Course { cases, market, .. }: &Course, policy: Policy) -> Buyer {

@@ -36,8 +36,8 @@ struct Selection<'a> {
 impl<'a> Selection<'a> {
     fn new(costly: &Costly, course: &'a Course, (fitted, held): &(Vec<u32>, Vec<u32>)) -> Result<Self> {
         let Course { cases, market, seed } = course;
-        let appeals = cases.appeals(&costly.booster(cases), market)?;
-        let judge = cases.fit_masked(&costly.booster(cases), market, fitted, &appeals, *seed)?;
+        let appeals = cases.appeals(costly.judges.suited_to(cases), market)?;
+        let judge = cases.fit_masked(costly.judges.suited_to(cases), market, fitted, &appeals, *seed)?;
         Ok(Self { cases, market, judge, sample: Sample::new(cases, held, TRIED_ROWS) })
     }
 
@@ -116,8 +116,9 @@ impl Costly {
         let prefixes = subsets.iter().flat_map(|order| (0..=order.len()).map(|length| &order[..length]));
         let best = prefixes.map(|groups| (loss(groups), groups)).min_by(|a, b| a.0.total_cmp(&b.0));
         let groups = best.map_or(Vec::new(), |(_, groups)| groups.to_vec());
-        let forest =
-            cases.fit_fixed(&self.booster(cases), market, &course.rows(), |group| groups.contains(&group))?;
+        let forest = cases.fit_fixed(self.judges.suited_to(cases), market, &course.rows(), |group| {
+            groups.contains(&group)
+        })?;
         Ok(vec![Stage { groups, forest, promise: 0.0 }])
     }
 
@@ -136,7 +137,7 @@ impl Costly {
             }
         }
         let fit = |rows: &[u32], end: usize| {
-            cases.fit_fixed(&self.booster(cases), market, rows, |group| order[..end].contains(&group))
+            cases.fit_fixed(self.judges.suited_to(cases), market, rows, |group| order[..end].contains(&group))
         };
         let forests: Vec<Forest> = ends.iter().map(|&end| fit(&split.0, end)).collect::<Result<_>>()?;
         let marks: Vec<(f32, f32)> = (forests.iter().zip(&ends))

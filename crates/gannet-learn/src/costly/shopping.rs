@@ -8,6 +8,7 @@ use super::rivals::Stage;
 use crate::Matrix;
 use crate::metrics::argmax;
 use crate::network::{Inputs, Stack};
+use crate::simd::place_of_highest;
 
 /// A row's request for a group.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -180,7 +181,7 @@ impl<'b> Shopping<'b> {
             game.tolls(&self.carts[at], &mut tolls);
             let values = game.values(outputs, &tolls, risks[position]);
             // Only the answers are sure to be open, should the values be NaN.
-            let best = Some(argmax(values)).filter(|&best| tolls[best].is_finite()).unwrap_or(0);
+            let best = Some(place_of_highest(values)).filter(|&best| tolls[best].is_finite()).unwrap_or(0);
             match (game.action(best), &opinions) {
                 (Action::Answer(_), Some(opinions)) => self.decide(at, 0, opinions, position),
                 (Action::Answer(_), None) => margins_of(&values[..game.answers()], self.verdict(at)),

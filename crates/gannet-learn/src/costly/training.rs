@@ -7,12 +7,12 @@ use super::judge::Opinions;
 use super::lesson::{Lesson, Teaching};
 use super::shopping::Shopper;
 use super::trial::{Sample, try_out};
-use super::{Costly, Course, PRICED_ROWS, too_few_rows};
+use super::{Boosters, Costly, Course, PRICED_ROWS, too_few_rows};
 use crate::linear::{Encoder, Scaling};
 use crate::network::{Inputs, Optimizing, Snapshot, Stack, Trainer};
 use crate::q::{Dueling, Exploration, Replay};
 use crate::random::{generator, mix};
-use crate::trees::Boosting;
+
 use crate::{Preset, Result, Settings, holdout};
 
 const CHECKS: usize = 40;
@@ -24,7 +24,7 @@ const SOFT_UPDATE: f32 = 0.01;
 #[derive(Debug, Clone)]
 pub(super) struct Training {
     pub is_over_trees: bool,
-    strong: Option<Boosting>,
+    strong: Option<Boosters>,
     dueling: Dueling,
     hidden: Vec<usize>,
     /// Zero chooses by the number of rows.
@@ -56,8 +56,7 @@ impl Training {
             true => Optimizing::adam(5e-4),
             false => Optimizing { anneal: true, weight_decay: 0.1, ..Optimizing::adam(2e-3) },
         };
-        let strong =
-            settings.text("strong").map(|name| super::booster(name, preset, settings)).transpose()?;
+        let strong = settings.text("strong").map(|name| Boosters::new(name, settings)).transpose()?;
         Ok(Self {
             dueling: settings.choice(
                 "dueling",
@@ -85,12 +84,20 @@ impl Training {
         })
     }
 
+    /// The fewest updates between checks, each of which plays thousands of episodes.
+    fn check_gap(&self) -> usize {
+        if self.is_over_trees { 200 } else { 50 }
+    }
+
     fn judges(&self, costly: &Costly, course: &Course, appeals: &[f64], rows: &[u32]) -> Result<Judges> {
         let Course { cases, market, seed } = course;
         let masked = self
             .is_over_trees
-            .then(|| cases.fit_masked(&costly.booster(cases), market, rows, appeals, *seed));
-        let strong = self.strong.as_ref().map(|booster| cases.fit_fixed(booster, market, rows, |_| true));
+            .then(|| cases.fit_masked(costly.judges.suited_to(cases), market, rows, appeals, *seed));
+        let strong = self
+            .strong
+            .as_ref()
+            .map(|booster| cases.fit_fixed(booster.suited_to(cases), market, rows, |_| true));
         Ok(Judges { masked: masked.transpose()?, strong: strong.transpose()? })
     }
 
@@ -116,8 +123,11 @@ impl Training {
 
     pub fn fit(&self, costly: &Costly, course: Course) -> Result<Buyer> {
         let Course { cases, market, seed } = &course;
-        let appeals =
-            if self.is_over_trees { cases.appeals(&costly.booster(cases), market)? } else { Vec::new() };
+        let appeals = if self.is_over_trees {
+            cases.appeals(costly.judges.suited_to(cases), market)?
+        } else {
+            Vec::new()
+        };
         let folds = self.folds(costly, &course, &appeals)?;
         let layout = Layout {
             encoder: Encoder::fit(&cases.data, &cases.data.weights, self.scaling),
@@ -221,7 +231,9 @@ impl Training {
             })?;
             target.approach(&trainer.stack, SOFT_UPDATE);
 
-            if (update + 1).is_multiple_of(updates.div_ceil(CHECKS)) || update + 1 == updates {
+            if (update + 1).is_multiple_of(updates.div_ceil(CHECKS).max(self.check_gap()))
+                || update + 1 == updates
+            {
                 let check = Check { update: update as u32 + 1, ..try_out(&trainer.stack, price) };
                 history.push(check);
                 if self.validation > 0.0 && update >= behaviour.updates.min(updates - 1) {

@@ -40,7 +40,7 @@ impl Dueling {
         let offset = *value
             - match self {
                 Self::Mean => crate::simd::sum(advantages) / advantages.len() as f32,
-                Self::Max => advantages.iter().copied().fold(f32::MIN, f32::max),
+                Self::Max => crate::simd::highest(advantages),
             };
         advantages.iter_mut().for_each(|advantage| *advantage += offset);
     }

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use rayon::prelude::*;
 
 use super::kernel::{Across, Kernel, blocks};
-use crate::simd::vectorized;
+use crate::simd::{highest, place_of, vectorized};
 
 const WORKING_SET: usize = 512;
 const STEPS_A_ROUND: usize = 100 * WORKING_SET;
@@ -229,21 +229,4 @@ impl<'p> Round<'p> {
             }
         }
     }
-}
-
-#[inline(always)]
-fn highest(values: &[f32]) -> f32 {
-    let higher = |a: f32, b: &f32| if *b > a { *b } else { a };
-    let ((groups, rest), mut lanes) = (values.as_chunks::<16>(), [f32::NEG_INFINITY; 16]);
-    for group in groups {
-        lanes.iter_mut().zip(group).for_each(|(lane, value)| *lane = higher(*lane, value));
-    }
-    lanes.iter().chain(rest).fold(f32::NEG_INFINITY, higher)
-}
-
-#[inline(always)]
-fn place_of(wanted: f32, values: &[f32]) -> Option<usize> {
-    let holds = |group: &[f32; 16]| group.iter().fold(false, |any, &value| any | (value == wanted));
-    let skipped = 16 * values.as_chunks::<16>().0.iter().take_while(|group| !holds(group)).count();
-    Some(skipped + values[skipped..].iter().position(|&value| value == wanted)?)
 }
