@@ -24,8 +24,9 @@ def measure(train: object, test: object, *options: object) -> Figures:
 
 def kdd(is_papers: bool, targets: Targets) -> None:
     name, files = ("the paper's direction", KDD) if is_papers else ("the usual direction", KDD[::-1])
-    # A test file holds attacks that training never saw, which cost more, so the budget leaves room.
-    agent = measure(*files, *KDD_SETTINGS, "--set", "budget=7", "--set", "strong=leafwise")
+    # Attacks that training never saw cost more, and the usual test file has many, so budgets leave room.
+    own = ["--set", "budget=7", "--set", "strong=leafwise"] if is_papers else ["--set", "budget=5"]
+    agent = measure(*files, *KDD_SETTINGS, *own)
     subset = measure(*files, *KDD_SETTINGS, "--set", "budget=8", "--set", "policy=subset")
     targets.at_most(f"KDD, {name}: features a row", agent["mean_cost"], 8)
     targets.at_least(f"KDD, {name}: accuracy", agent["accuracy"], 0.975 if is_papers else 0.915)
