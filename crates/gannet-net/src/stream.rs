@@ -82,7 +82,7 @@ pub(crate) struct Outlet(SyncSender<Records>);
 impl Outlet {
     /// Hands `records` over. False once nobody listens.
     pub fn send(&self, records: &mut Records) -> bool {
-        records.len() == 0 || self.0.send(std::mem::take(records)).is_ok()
+        (records.is_empty() && records.open.is_none()) || self.0.send(std::mem::take(records)).is_ok()
     }
 }
 

@@ -202,7 +202,8 @@ impl<'d> Monitor<'d> {
     /// What waits to be delivered: the benign, and perhaps the episodes.
     fn alerts(&mut self, with_episodes: bool) -> Vec<Alert> {
         let mut found = std::mem::take(&mut self.benign);
-        for (actor, episode) in with_episodes.then(|| self.episodes.unreported()).unwrap_or_default() {
+        let episodes = if with_episodes { self.episodes.unreported() } else { Vec::new() };
+        for (actor, episode) in episodes {
             let (evidence, subject) = (&episode.evidence, &episode.subject);
             let alert = subject.alert(
                 self.calibration.platt,

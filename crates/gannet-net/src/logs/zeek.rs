@@ -184,8 +184,8 @@ impl Reader {
             Some(parts) if self.has_spaced_labels => parts,
             _ => (line, ""),
         };
-        let separator = self.separator;
-        for text in line.split(|character| character == separator).chain(spaced.split_whitespace()) {
+
+        for text in line.split(self.separator).chain(spaced.split_whitespace()) {
             if let Some(&Some(place)) = self.places.get(count) {
                 row.0[place] = Some(text)
                     .filter(|&text| !text.is_empty() && self.blanks.iter().all(|blank| blank != text));

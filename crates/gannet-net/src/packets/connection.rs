@@ -29,7 +29,7 @@ pub(super) struct Connection {
     wrong_fragments: u16,
     urgent: u16,
     /// The start of a request or greeting that has not all arrived.
-    pub pending: Option<Box<Vec<u8>>>,
+    pub pending: Option<Vec<u8>>,
     pub payload: Option<Box<[Vec<u8>; 2]>>,
 }
 

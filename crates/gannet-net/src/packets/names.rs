@@ -82,7 +82,9 @@ pub(super) fn http_url(bytes: &[u8], server: std::net::IpAddr, port: u16) -> (Re
         .parse_request(&mut request, bytes);
     let host = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("host"));
     let host = host.map(|header| String::from_utf8_lossy(header.value));
-    match (status, request.path) {
+    // Servers also take a request line without a version.
+    let line = || str::from_utf8(bytes.split(|&byte| byte == b'\n').next()?).ok()?.split_whitespace().nth(1);
+    match (status, request.path.or_else(line)) {
         (Ok(httparse::Status::Partial), _) if host.is_none() => (Reading::Partial, 0),
         (status, Some(path)) => {
             let length =

@@ -52,7 +52,7 @@ pub(super) fn read_names(
     }
     let mut gathered = connection.pending.take();
     gathered.iter_mut().for_each(|head| head.extend(packet.payload));
-    let mut rest = gathered.as_deref().map_or(packet.payload, Vec::as_slice);
+    let mut rest = gathered.as_deref().unwrap_or(packet.payload);
     loop {
         let (kind, (reading, length)) = match rest {
             _ if ends.protocol != protocol::TCP => return,
@@ -70,7 +70,7 @@ pub(super) fn read_names(
                     && packet.payload.len() == packet.length =>
             {
                 *pending += packet.payload.len();
-                return connection.pending = Some(Box::new(rest.to_vec()));
+                return connection.pending = Some(rest.to_vec());
             }
             _ => return,
         }

@@ -88,6 +88,15 @@ fn flows_agree_with_zeek() {
     assert!(all > 250 && same * 100 >= all * 98);
 }
 
+/// Zeek logs a target with its `%NN` decoded.
+fn decoded(url: &str) -> String {
+    let decode = |part: &str| {
+        Some(format!("{}{}", char::from(u8::from_str_radix(part.get(..2)?, 16).ok()?), &part[2..]))
+    };
+    let (start, rest) = url.split_once('%').unwrap_or((url, ""));
+    start.to_owned() + &rest.split('%').map(|part| decode(part).unwrap_or(part.into())).collect::<String>()
+}
+
 #[test]
 #[ignore = "needs Zeek's traces, in GANNET_DATA"]
 fn requests_agree_with_zeek() {
@@ -98,7 +107,7 @@ fn requests_agree_with_zeek() {
             .names
             .into_iter()
             .filter(|name| name.kind == NameKind::Http)
-            .map(|name| name.text)
+            .map(|name| decoded(&name.text))
             .collect();
         for target in rows
             .iter()

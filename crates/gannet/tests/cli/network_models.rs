@@ -11,7 +11,7 @@ fn log(hosts: std::ops::Range<usize>, threat: &str) -> String {
         let (host, time) = (row / 30, draw(row, 0, 50_000) as f64 / 1000.0);
         let rest = match host % 4 {
             0 => format!("10.1.0.{} {} tcp 0 0 S0 {threat}", host % 250, 1 + row % 30 * 7),
-            _ if row % 30 == 0 => "10.2.0.1 53 udp 30 90 SF Background".into(),
+            _ if row.is_multiple_of(30) => "10.2.0.1 53 udp 30 90 SF Background".into(),
             _ => format!(
                 "10.3.{}.{} 443 tcp {} {} SF Benign",
                 host % 250,
