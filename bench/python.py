@@ -2,14 +2,19 @@
 
 import json
 import subprocess
+from collections.abc import Callable
 from functools import partial
 
 from common import DATA, ROOT, WORK, Targets, arrays, chosen, np, pd, timed
 
 import gannet
-from boosters import PEERS, RATE, SHAPES, for_catboost
+from boosters import PEERS, RATE, SHAPES
 
 ROWS, TREES, OVERHEAD = 1_000_000, 200, 1.2
+
+
+def best(work: Callable[[], object], runs: int) -> float:
+    return min(timed(work)[0] for _ in range(runs))
 
 
 def scan(targets: Targets) -> None:
@@ -33,7 +38,7 @@ def scan(targets: Targets) -> None:
     valid = [
         url for url, score in zip(urls, gannet.scan(urls[:100_000])["score"], strict=False) if score >= 0
     ]
-    seconds = min(timed(lambda: [gannet.score(url) for url in valid])[0] for _ in range(3))
+    seconds = best(lambda: [gannet.score(url) for url in valid], 3)
     targets.at_most("microseconds for gannet.score", 1e6 * seconds / len(valid), 20)
 
 
@@ -52,17 +57,18 @@ def booster(learner: str, targets: Targets) -> None:
     for _ in range(2):
         figures = same.measure(learner, **settings)
         rust.append((figures["fit"], figures["predict"]))
-        ours.append(
-            (timed(lambda: model.fit(x, y))[0], min(timed(lambda: model.predict(x))[0] for _ in range(3)))
-        )
-    rows = for_catboost(x, data.categorical) if learner == "oblivious" else x
-    fit, (_, predict) = timed(lambda: PEERS[learner](rows, y, data.categorical, TREES))
-    theirs = (fit, min(timed(lambda: predict(rows))[0] for _ in range(2)))
-    for job, native, own, peer in zip(
-        ("fit", "predict"), np.min(rust, 0), np.min(ours, 0), theirs, strict=True
-    ):
+        ours.append((timed(lambda: model.fit(x, y))[0], best(lambda: model.predict(x), 3)))
+    fit, (peer, _) = timed(lambda: PEERS[learner](x, y, data.categorical, TREES))
+    theirs, name = (fit, best(lambda: peer.predict(x), 2)), PEERS[learner].__name__
+    jobs = zip(("fit", "predict"), np.min(rust, 0), np.min(ours, 0), theirs, strict=True)
+    for job, native, own, other in jobs:
         targets.at_most(f"{learner} {job}, {own:.3g} s, over Rust's {native:.3g} s", own / native, OVERHEAD)
-        targets.faster(f"{learner} {job} against {PEERS[learner].__name__}", own, peer, 2)
+        targets.faster(f"{learner} {job} against {name}", own, other, 2)
+    if learner == "oblivious":
+        # CatBoost is fastest on columns.
+        columns = np.asfortranarray(x)
+        own, other = (best(lambda m=m: m.predict(columns), 5) for m in (model, peer))  # type: ignore[misc]
+        targets.faster(f"{learner} predict by column against {name}", own, other, 2)
 
 
 if __name__ == "__main__":

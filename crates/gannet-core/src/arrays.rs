@@ -15,6 +15,7 @@
 
 use foldhash::{HashMap, HashSet};
 pub use gannet_learn::costly::Group;
+use gannet_learn::metrics::argmax;
 pub use gannet_learn::{Dataset, Matrix};
 use gannet_learn::{Explainer, Learner, Model, Settings};
 use gannet_url::Url;
@@ -23,7 +24,7 @@ use crate::data::{Classes, Column};
 use crate::decision::Calibration;
 use crate::detector::Kind;
 use crate::table::typing::{categorise, number_category};
-use crate::table::{Feature, TableModel, TableSchema};
+use crate::table::{Feature, TableModel, TableSchema, priced};
 use crate::{DataOptions, Detector, Error, Result, Scanner, TrainOptions};
 
 /// A column's name and kind.
@@ -59,7 +60,7 @@ pub fn fit(
     let settings = Settings::parse(&options.settings)?;
     let learner = Learner::new(options.learner_name(), options.preset, &settings)?;
     settings.finish()?;
-    let learner = costs.into_iter().try_fold(learner, Learner::with_costs)?;
+
     let names: HashSet<&str> = fields.iter().map(|field| &*field.name).collect();
     if names.len() != fields.len() || fields.len() != data.features.width() || labels.len() != data.classes {
         return Err(Error::Refused("every column and every class needs a name of its own".into()));
@@ -74,14 +75,19 @@ pub fn fit(
     let (features, columns): (Vec<_>, _) = fields.iter().zip(columns).map(settle).unzip();
     data.features = Matrix::from_columns(columns);
     data.categorical = features.iter().map(|feature| feature.categories.is_some()).collect();
-    let model = learner.fit(&data, options.data.seed)?;
 
     let schema = TableSchema { features, typical: data.typical_row(), label_column, classes, payload: None };
-    let importance = Explainer::new(&model, &schema.typical).importance(&data.sample(200));
+    let costs =
+        if costs.is_none() && learner.name() == "costly" { Some(priced(&schema, None, &[])?) } else { costs };
+    let learner = costs.into_iter().try_fold(learner, Learner::with_costs)?;
+    let model = TableModel::new(schema, learner.fit(&data, options.data.seed)?);
+
+    let importance = Explainer::new(&model.learner, &model.schema.typical).importance(&data.sample(200));
     let provenance =
         options.provenance(data.rows(), fields.iter().map(|field| field.name.clone()).zip(importance));
-    let kind = Kind::Table(Box::new(TableModel::new(schema, model)));
-    Ok(Fitted { detector: Detector::new(kind, Calibration::default(), provenance), classes: class_of, doubt })
+    let profile = model.profile(&data);
+    let detector = Detector::new(Kind::Table(Box::new(model)), Calibration::default(), provenance);
+    Ok(Fitted { detector: detector.with_profile(Some(profile)), classes: class_of, doubt })
 }
 
 fn name_classes(
@@ -143,15 +149,28 @@ impl Detector {
         Ok(texts.iter().map(|text| code(text).unwrap_or(f32::NAN)).collect())
     }
 
-    /// The learner's own probability of each class, row after row, for columns in the order of
-    /// [`Self::fields`].
-    pub fn probabilities(&self, features: &Matrix) -> Result<Vec<f64>> {
+    fn learner_for(&self, features: &Matrix) -> Result<&Model> {
         let TableModel { schema, learner, .. } = self.table()?;
         let (given, needed) = (features.width(), schema.features.len());
         if given != needed {
             return Err(Error::Refused(format!("the model reads {needed} columns, and {given} were given")));
         }
-        Ok(learner.probabilities(features))
+        Ok(learner)
+    }
+
+    /// The learner's own probability of each class, row after row, for columns in the order of
+    /// [`Self::fields`].
+    pub fn probabilities(&self, features: &Matrix) -> Result<Vec<f64>> {
+        Ok(self.learner_for(features)?.probabilities(features))
+    }
+
+    /// Each row's likeliest class.
+    pub fn classes(&self, features: &Matrix) -> Result<Vec<usize>> {
+        let learner = self.learner_for(features)?;
+        let class = |margins: &[f32]| {
+            if let [margin] = margins { usize::from(*margin > 0.0) } else { argmax(margins) }
+        };
+        Ok(learner.margins(features).chunks(learner.outputs()).map(class).collect())
     }
 
     /// The score that a scan gives one URL. One that is invalid is an error.

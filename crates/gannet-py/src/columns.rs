@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
+use gannet_core::Result;
 use gannet_core::arrays::Matrix;
 use numpy::PyReadonlyArray2;
-use numpy::ndarray::{ArrayView1, ArrayView2, s};
+use numpy::ndarray::{ArrayView2, aview_mut1, s};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
 /// Rows are turned into columns this many at a time, which stay in the cache meanwhile.
-pub const CHUNK: usize = 512;
+const CHUNK: usize = 512;
 
 /// Some neighbouring columns of a table.
 #[derive(FromPyObject)]
@@ -20,74 +21,102 @@ pub enum Block<'py> {
     Integer(PyReadonlyArray2<'py, i64>),
 }
 
-enum Column<'a> {
-    Single(ArrayView1<'a, f32>),
-    Double(ArrayView1<'a, f64>),
-    Integer(ArrayView1<'a, i64>),
+enum View<'a> {
+    Single(ArrayView2<'a, f32>),
+    Double(ArrayView2<'a, f64>),
+    Integer(ArrayView2<'a, i64>),
 }
 
 pub struct Columns<'a> {
     pub rows: usize,
-    columns: Vec<Column<'a>>,
+    width: usize,
+    views: Vec<View<'a>>,
 }
 
 impl<'a> Columns<'a> {
     pub fn new(blocks: &'a [Block]) -> PyResult<Self> {
-        let (mut columns, mut lengths) = (Vec::new(), Vec::new());
-        for block in blocks {
-            lengths.push(match block {
-                Block::Single(block) => split(block.as_array(), Column::Single, &mut columns),
-                Block::Double(block) => split(block.as_array(), Column::Double, &mut columns),
-                Block::Integer(block) => split(block.as_array(), Column::Integer, &mut columns),
-            });
-        }
-        lengths.dedup();
-        match lengths[..] {
-            [rows] => Ok(Self { rows, columns }),
-            _ => Err(PyValueError::new_err("a table needs columns, all of one length")),
+        let view = |block: &'a Block| match block {
+            Block::Single(block) => (block.as_array().dim(), View::Single(block.as_array())),
+            Block::Double(block) => (block.as_array().dim(), View::Double(block.as_array())),
+            Block::Integer(block) => (block.as_array().dim(), View::Integer(block.as_array())),
+        };
+        let (shapes, views): (Vec<_>, _) = blocks.iter().map(view).unzip();
+        let rows =
+            shapes.first().map(|shape| shape.0).filter(|&rows| shapes.iter().all(|shape| shape.0 == rows));
+        let rows = rows.ok_or_else(|| PyValueError::new_err("a table needs columns, all of one length"))?;
+        Ok(Self { rows, width: shapes.iter().map(|shape| shape.1).sum(), views })
+    }
+
+    fn copy(&self, rows: Range<usize>, mut columns: &mut [&mut [f32]]) {
+        let rows = s![rows, ..];
+        for view in &self.views {
+            columns = match view {
+                View::Single(view) => copy(view.slice(rows), columns, |value| value),
+                View::Double(view) => copy(view.slice(rows), columns, |value| value as f32),
+                View::Integer(view) => copy(view.slice(rows), columns, |value| value as f32),
+            };
         }
     }
 
     /// A copy of some rows, in the memory of `spare`.
     pub fn part(&self, rows: Range<usize>, spare: Matrix) -> Matrix {
         let mut values = spare.into_columns();
-        values.resize(self.columns.len(), Vec::new());
-        for (column, values) in self.columns.iter().zip(&mut values) {
-            values.resize(rows.len(), 0.0);
-            column.copy(rows.start, values);
-        }
+        values.resize(self.width, Vec::new());
+        values.iter_mut().for_each(|column| column.resize(rows.len(), 0.0));
+        self.copy(rows, &mut values.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>());
         Matrix::from_columns(values)
     }
 
     pub fn whole(&self) -> Matrix {
-        let mut values: Vec<Vec<f32>> = self.columns.iter().map(|_| vec![0.0; self.rows]).collect();
+        let mut values: Vec<Vec<f32>> = (0..self.width).map(|_| vec![0.0; self.rows]).collect();
         let mut chunks: Vec<Vec<&mut [f32]>> = (0..self.rows.div_ceil(CHUNK)).map(|_| Vec::new()).collect();
         for column in &mut values {
             chunks.iter_mut().zip(column.chunks_mut(CHUNK)).for_each(|(chunk, part)| chunk.push(part));
         }
-        chunks.into_par_iter().enumerate().for_each(|(chunk, parts)| {
-            self.columns.iter().zip(parts).for_each(|(column, part)| column.copy(chunk * CHUNK, part))
-        });
+        let rows = |chunk: usize| chunk * CHUNK..self.rows.min((chunk + 1) * CHUNK);
+        chunks.into_par_iter().enumerate().for_each(|(chunk, mut parts)| self.copy(rows(chunk), &mut parts));
         Matrix::from_columns(values)
     }
-}
 
-fn split<'a, T>(
-    block: ArrayView2<'a, T>,
-    kind: fn(ArrayView1<'a, T>) -> Column<'a>,
-    into: &mut Vec<Column<'a>>,
-) -> usize {
-    into.extend((0..block.ncols()).map(|column| kind(block.slice_move(s![.., column]))));
-    block.nrows()
-}
-
-impl Column<'_> {
-    fn copy(&self, start: usize, out: &mut [f32]) {
-        let (rows, mut out) = (s![start..start + out.len()], numpy::ndarray::aview_mut1(out));
-        match self {
-            Self::Single(column) => out.assign(&column.slice(rows)),
-            Self::Double(column) => out.zip_mut_with(&column.slice(rows), |out, &value| *out = value as f32),
-            Self::Integer(column) => out.zip_mut_with(&column.slice(rows), |out, &value| *out = value as f32),
-        }
+    /// Lets `write` fill the `width` values a row of `out`, for a chunk of rows at a time.
+    pub fn fill<T: Send>(
+        &self,
+        out: &mut [T],
+        width: usize,
+        write: impl Fn(&Matrix, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        out.par_chunks_mut(CHUNK * width).enumerate().try_for_each_init(
+            Matrix::default,
+            |part, (chunk, out)| {
+                gannet_learn::stop::check();
+                *part = self.part(chunk * CHUNK..chunk * CHUNK + out.len() / width, std::mem::take(part));
+                write(part, out)
+            },
+        )
     }
+}
+
+/// Copies a block into the first of `columns`, and returns the others.
+fn copy<'c, 'v, T: Copy>(
+    block: ArrayView2<T>,
+    columns: &'c mut [&'v mut [f32]],
+    cast: impl Fn(T) -> f32,
+) -> &'c mut [&'v mut [f32]] {
+    const TILE: usize = 4;
+    let (own, others) = columns.split_at_mut(block.ncols());
+    let (width, mut done) = (own.len(), 0);
+    // Rows that lie end to end are read in order, a few at a time.
+    if let Some(values) = block.as_slice().filter(|_| width > 1) {
+        for (tile, rows) in values.chunks_exact(TILE * width).enumerate() {
+            let rows: [&[T]; TILE] = std::array::from_fn(|row| &rows[row * width..][..width]);
+            for (place, column) in own.iter_mut().enumerate() {
+                column.as_chunks_mut().0[tile] = rows.map(|row| cast(row[place]));
+            }
+        }
+        done = block.nrows() / TILE * TILE;
+    }
+    for (column, values) in own.iter_mut().zip(block.slice(s![done.., ..]).columns()) {
+        aview_mut1(&mut column[done..]).zip_mut_with(&values, |out, &value| *out = cast(value));
+    }
+    others
 }

@@ -8,7 +8,7 @@ use numpy::{PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
-use crate::columns::{Block, CHUNK, Columns};
+use crate::columns::{Block, Columns};
 use crate::rows::{Batch, Numbers};
 use crate::work::{guarded, run};
 
@@ -133,17 +133,30 @@ impl Detector {
         threads: usize,
     ) -> PyResult<()> {
         let (columns, out, width) = (Columns::new(&blocks)?, out.as_slice_mut()?, classes.len());
-        let fill = |part: &mut Matrix, (chunk, out): (usize, &mut [f64])| {
-            stop::check();
-            *part = columns.part(chunk * CHUNK..chunk * CHUNK + out.len() / width, std::mem::take(part));
+        let fill = |part: &Matrix, out: &mut [f64]| {
             for (out, row) in out.chunks_exact_mut(width).zip(self.0.probabilities(part)?.chunks_exact(width))
             {
                 out.iter_mut().zip(&classes).for_each(|(out, &class)| *out = row[class]);
             }
             Ok(())
         };
-        run(py, threads, || {
-            out.par_chunks_mut(CHUNK * width).enumerate().try_for_each_init(Matrix::default, fill)
-        })
+        run(py, threads, || columns.fill(out, width, fill))
+    }
+
+    /// Fills `out` with the entry of `codes` for each row's likeliest class.
+    fn classes(
+        &self,
+        py: Python,
+        blocks: Vec<Block>,
+        codes: Vec<i64>,
+        mut out: PyReadwriteArray1<i64>,
+        threads: usize,
+    ) -> PyResult<()> {
+        let (columns, out) = (Columns::new(&blocks)?, out.as_slice_mut()?);
+        let fill = |part: &Matrix, out: &mut [i64]| {
+            out.iter_mut().zip(self.0.classes(part)?).for_each(|(out, class)| *out = codes[class]);
+            Ok(())
+        };
+        run(py, threads, || columns.fill(out, 1, fill))
     }
 }

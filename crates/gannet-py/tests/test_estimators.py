@@ -68,6 +68,7 @@ def test_a_fit_is_the_command_lines_and_saves_for_it(flows, command, tmp_path):
     scores = [row["score"] for row in command("scan", "flows.csv", "--model", "ours.gannet")]
     assert list(model.classes_) == ["attack", "normal"]
     assert model.predict_proba(X)[:, 0] == pytest.approx(scores)
+    assert np.array_equal(model.predict(X), model.classes_[model.predict_proba(X).argmax(1)])
     assert model.feature_importances_.argmin() == 1
 
 
@@ -108,7 +109,9 @@ def test_costs_decide_what_is_read(flows):
     costs = {"bytes": 1, "rest": (1000, ["seconds", "service"])}
     model = gannet.CostlyClassifier(costs=costs, price=0.01, trees=20, updates=400).fit(X, y)
     assert model.score(X, y) > 0.8
-    assert np.array_equal(model.predict_proba(X), model.predict_proba(X.assign(service="other")))
+    rows = model.to_detector().scan(X)
+    assert {purchase["group"] for bought in rows["bought"] for purchase in bought} == {"bytes"}
+    assert 0 < rows["cost"].mean() <= 1
 
 
 def test_pipelines_and_searches():

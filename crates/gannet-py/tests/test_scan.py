@@ -56,6 +56,7 @@ def test_missing_and_empty_input():
 
 def test_reasons_add_up():
     row = gannet.scan(pa.array(["example.com/a"]), explain=True).to_pylist()[0]
+    assert len(row["reasons"]) > 3
     assert sum(reason["contribution"] for reason in row["reasons"]) == pytest.approx(
         row["raw_score"], abs=1e-3
     )

@@ -152,6 +152,14 @@ impl UrlModel {
 
     /// Raw scores: log-odds before calibration.
     pub fn margins(&self, urls: &[Url]) -> Vec<f32> {
+        if let [url] = urls {
+            let mut row = vec![0.0; self.schema.features.len()];
+            Featurizer::default().write(&self.lexicon, self.grams.as_ref(), url, false, &mut row);
+            return self
+                .remembered
+                .margin(url)
+                .map_or_else(|| self.learner.row_margins(&row), |margin| vec![margin]);
+        }
         urls.par_chunks(BLOCK)
             .flat_map_iter(|urls| {
                 let margins = self.learner.margins(&self.features(urls, |_, _, _| ()));

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::BLOCK;
 use super::binner::{Binner, Rule};
 use super::tree::{Kind, Tree};
+use super::walk::LazyWalk;
 use crate::error::consistent;
 use crate::simd::vectorized;
 use crate::{Matrix, Result};
@@ -24,6 +25,8 @@ pub struct Forest {
     pub(super) base: Vec<f32>,
     /// Each input column's total split gain.
     gains: Vec<f32>,
+    #[serde(skip)]
+    walk: LazyWalk,
 }
 
 impl Forest {
@@ -55,7 +58,7 @@ impl Forest {
             (test.feature, test.bin) =
                 (*feature, if test.kind == Kind::Among { 0 } else { bins[usize::from(test.bin)] });
         }
-        Self { binners: kept, trees, base, gains }
+        Self { binners: kept, trees, base, gains, walk: LazyWalk::default() }
     }
 
     pub(crate) fn outputs(&self) -> usize {
@@ -129,6 +132,10 @@ impl Forest {
     pub(crate) fn row_margins(&self, row: &[f32]) -> Vec<f32> {
         let bins = self.row_bins(row);
         let mut margins = self.base.clone();
+        if let Some(walk) = self.walk.get(&self.trees, bins.len()) {
+            walk.add_to(&mut margins, &self.trees, &bins);
+            return margins;
+        }
         let width = self.trees.first().map_or(1, Tree::width);
         for tree in &self.trees {
             let values = &tree.values[tree.shape.leaf(|feature| bins[feature as usize]) * width..][..width];

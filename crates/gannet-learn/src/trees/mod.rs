@@ -20,6 +20,7 @@ mod partition;
 mod split;
 mod target_statistics;
 mod tree;
+mod walk;
 
 pub(crate) use binned::SharedBins;
 pub use explain::Attribution;

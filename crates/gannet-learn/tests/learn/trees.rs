@@ -145,3 +145,19 @@ fn a_limit_on_leaves_holds_for_trees_grown_by_depth() {
 fn the_default_learner_can_split_a_tiny_table() {
     assert!(accuracy(&fit("leafwise", &[], &problem(30, 2, 1)), &problem(300, 2, 2)) > 0.85);
 }
+
+#[test]
+fn single_rows_with_missing_values_get_the_scores_of_blocks() {
+    let column =
+        |seed| noise(1500, seed).into_iter().map(|draw| if draw < 0.2 { f32::NAN } else { draw }).collect();
+    let features = Matrix::from_columns((1..5).map(column).collect());
+    for classes in [2.0, 3.0] {
+        let data = Dataset::new(
+            features.clone(),
+            noise(1500, 9).iter().map(|draw| (draw * classes) as u32).collect(),
+        );
+        let model = fit("leafwise", &["trees=29"], &data);
+        let singly: Vec<f32> = (0..1500).flat_map(|row| model.row_margins(&features.row(row))).collect();
+        assert!(model.margins(&features) == singly);
+    }
+}

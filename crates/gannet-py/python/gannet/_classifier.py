@@ -82,22 +82,26 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The groups of columns that cost something."""
         return None
 
+    def _blocks(self, X: Any) -> list[Array]:
+        check_is_fitted(self)
+        X = checked(self, X, reset=False)
+        if isinstance(X, np.ndarray) and not any(kind for _, kind in self._detector._native.fields()):
+            return [X]
+        return self._detector._blocks(pd.DataFrame(X, copy=False), by_name=False)
+
     def predict_proba(self, X: Any) -> Array:
         """The learner's own probability of each of `classes_`."""
-        check_is_fitted(self)
-        X, detector = checked(self, X, reset=False), self._detector
-        is_plain = isinstance(X, np.ndarray) and not any(kind for _, kind in detector._native.fields())
-        blocks = [X] if is_plain else detector._blocks(pd.DataFrame(X, copy=False), by_name=False)
-        result = np.empty((len(X), len(self.classes_)))
-        detector._native.probabilities(blocks, self._order, result.reshape(-1), threads(self.n_jobs))
+        blocks = self._blocks(X)
+        result = np.empty((len(blocks[0]), len(self.classes_)))
+        self._detector._native.probabilities(blocks, self._order, result.reshape(-1), threads(self.n_jobs))
         return result
 
     def predict(self, X: Any) -> Array:
         """The likeliest class."""
-        chances = self.predict_proba(X)
-        # NumPy's arg-max over two columns takes several times as long as a comparison.
-        best = (chances[:, 1] > chances[:, 0]).view(np.uint8) if chances.shape[1] == 2 else chances.argmax(1)
-        return np.asarray(self.classes_.take(best))
+        blocks = self._blocks(X)
+        codes = np.empty(len(blocks[0]), np.int64)
+        self._detector._native.classes(blocks, np.argsort(self._order).tolist(), codes, threads(self.n_jobs))
+        return np.asarray(self.classes_.take(codes))
 
     def to_detector(self) -> Detector:
         """The fitted model as a detector, which gives verdicts and reasons."""
