@@ -15,7 +15,7 @@ use crate::{DataOptions, Detector, Error, Progress, Result};
 const FOLDS: usize = 5;
 const BUDGETS: [f32; 5] = [0.25, 0.5, 1.0, 1.5, 2.0];
 /// A small booster, since look-ups are slow to collect and their tables short.
-const BOOSTER: [&str; 4] = ["trees=200", "leaves=16", "leafwise.rate=0.05", "min_rows=200"];
+const BOOSTER: [&str; 4] = ["trees=200", "leaves=16", "leafwise.rate=0.05", "min_rows=50"];
 
 /// How one way of deciding did on the rows held out.
 #[derive(Debug, Clone, Default, Serialize)]
