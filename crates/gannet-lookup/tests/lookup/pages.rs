@@ -104,6 +104,7 @@ fn a_proxy_carries_pages_and_rdap_under_the_same_rules() {
 }
 
 #[test]
+#[allow(deprecated, reason = "rustls frowns on ring, which is all that this build has")]
 fn certificates_are_checked_and_the_page_is_asked_for_once_either_way() {
     let own = rcgen::generate_simple_self_signed(["example.com".to_owned()]).unwrap();
     let key = PrivatePkcs8KeyDer::from(own.signing_key.serialize_der());
