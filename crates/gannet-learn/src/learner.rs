@@ -165,11 +165,9 @@ impl Learner {
     /// Says what the columns cost. Those in no group are free; without this call, each costs 1.
     pub fn with_costs(self, groups: Vec<Group>) -> Result<Self> {
         self.changed("only `costly` pays for features", &|method| {
-            if let Method::Costly(costly) = method {
-                Some(costly.groups = Some(groups.clone()))
-            } else {
-                None
-            }
+            let Method::Costly(costly) = method else { return None };
+            costly.groups = Some(groups.clone());
+            Some(())
         })
     }
 

@@ -63,6 +63,9 @@ impl UrlModel {
                 {
                     shares[PARTS] += std::mem::take(&mut shares[*part as usize]);
                 }
+                if url.is_address() {
+                    shares[Part::Name as usize] += std::mem::take(&mut shares[Part::Suffix as usize]);
+                }
                 let describe = |index: usize| Reason {
                     part: facts.part_of(TOPICS[index]),
                     ..describe(TOPICS[index], shares[index] > 0.0, url, &site, &facts).into()

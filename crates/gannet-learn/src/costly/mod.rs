@@ -28,6 +28,8 @@ use training::Training;
 
 /// The rows on which prices are matched with mean costs.
 const PRICED_ROWS: usize = 12_000;
+/// The share of a budget that is aimed at, as new rows cost a few percent more or less.
+const AIM: f32 = 0.95;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Costly {
@@ -127,13 +129,10 @@ impl Costly {
         let course = Course { cases: Cases::new(task), market, seed: task.seed };
         let mut buyer = match &self.kind {
             Kind::Agent(training) => training.fit(self, course)?,
-            Kind::Subset => self.buyer(&course, Policy::Cascade(self.fit_subset(&course)?)),
-            Kind::Cascade => {
-                let (stages, demand) = self.fit_cascade(&course)?;
-                Buyer { demand, ..self.buyer(&course, Policy::Cascade(stages)) }
-            }
+            Kind::Subset => self.fit_subset(&course)?,
+            Kind::Cascade => self.fit_cascade(&course)?,
         };
-        buyer.price = self.budget.map_or(buyer.price, |budget| buyer.price_for(budget));
+        buyer.price = self.budget.map_or(buyer.price, |budget| buyer.price_for(AIM * budget));
         Ok(buyer)
     }
 
@@ -175,12 +174,12 @@ impl Costly {
     fn demand(&self, market: &Market, mean_cost: impl Fn(f32) -> f32) -> Vec<(f32, f32)> {
         let [cheapest, dearest] = self.prices(market);
         // At the first price, no purchase can pay.
-        trial::demand([cheapest, 4.0 * dearest], self.budget, mean_cost)
+        trial::demand([cheapest, 4.0 * dearest], self.budget.map(|budget| AIM * budget), mean_cost)
     }
 
     /// A budget raises the price while it is overspent and lowers it while it is not, ever more gently.
     fn moved_price(&self, price: f32, cost: f32, progress: f32) -> f32 {
-        let excess = |budget: f32| ((cost + 1e-6) / (0.97 * budget + 1e-6)).ln().clamp(-0.7, 0.7);
+        let excess = |budget: f32| ((cost + 1e-6) / (AIM * budget + 1e-6)).ln().clamp(-0.7, 0.7);
         self.budget.map_or(price, |budget| price * (excess(budget) * (1.2 - progress)).exp())
     }
 

@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::buyer::{Buyer, Policy};
 use super::judge::{Cases, Opinions};
 use super::market::Market;
 use super::shopping::Shopper;
@@ -97,7 +98,7 @@ impl<'a> Selection<'a> {
 }
 
 impl Costly {
-    pub(super) fn fit_subset(&self, course: &Course) -> Result<Vec<Stage>> {
+    pub(super) fn fit_subset(&self, course: &Course) -> Result<Buyer> {
         let Course { cases, market, seed } = course;
         let selection = Selection::new(self, course, &holdout::split(&cases.data, HELD_BACK, *seed))?;
         let budget = self.budget.unwrap_or(f32::MAX).min(market.cap);
@@ -119,11 +120,10 @@ impl Costly {
         let forest = cases.fit_fixed(self.judges.suited_to(cases), market, &course.rows(), |group| {
             groups.contains(&group)
         })?;
-        Ok(vec![Stage { groups, forest, promise: 0.0 }])
+        Ok(self.buyer(course, Policy::Cascade(vec![Stage { groups, forest, promise: 0.0 }])))
     }
 
-    /// The stages, and the mean cost at each price.
-    pub(super) fn fit_cascade(&self, course: &Course) -> Result<(Vec<Stage>, Vec<(f32, f32)>)> {
+    pub(super) fn fit_cascade(&self, course: &Course) -> Result<Buyer> {
         let Course { cases, market, seed } = course;
         let split = holdout::split(&cases.data, HELD_BACK, *seed);
         let selection = Selection::new(self, course, &split)?;
@@ -159,6 +159,6 @@ impl Costly {
         for (stage, &end) in stages.iter_mut().zip(&ends) {
             stage.forest = fit(&course.rows(), end)?;
         }
-        Ok((stages, demand))
+        Ok(Buyer { demand, ..self.buyer(course, Policy::Cascade(stages)) })
     }
 }

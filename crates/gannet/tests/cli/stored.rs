@@ -18,6 +18,18 @@ const VERSION_1: &[(&str, &str)] = &[
     ("cnn", "flows.csv --learner cnn --set filters=2 --set epochs=3"),
     ("bilstm", "flows.csv --learner bilstm --set units=16 --set epochs=3"),
     ("ddqn", "flows.csv --learner ddqn --set hidden=8 --set updates=300 --binary"),
+    ("costly", "flows.csv --learner costly --set trees=3 --set hidden=4 --set updates=50 --set strong=gbm"),
+    ("costly-network", "flows.csv --learner costly --set policy=network --set hidden=8 --set updates=50"),
+    ("costly-cascade", "flows.csv --learner costly --set policy=cascade --set trees=3 --set budget=2"),
+    ("knn", "flows.csv --learner knn --holdout 0.9"),
+    ("svm", "flows.csv --learner svm --preset paper --holdout 0.8"),
+    (
+        "vgg19",
+        "flows.csv --payload bytes,service --learner vgg19 --set width=1 --set hidden=none --set updates=2",
+    ),
+    ("payload", "flows.csv --payload bytes,service --set trees=3"),
+    ("updated", "flows.csv --from depthwise.gannet --set trees=3"),
+    ("url-updated", "corrections.csv --from url.gannet"),
 ];
 
 #[test]
@@ -29,6 +41,7 @@ fn stored_models_keep_their_scores() {
         .write("urls.csv", urls(0..1200) + odd_urls)
         .write("popular.csv", "1,paypal.com\n2,example.com\n");
     sandbox.write("new-flows.csv", flows(2000..2024)).write("new-urls.csv", urls(2000..2020) + odd_urls);
+    sandbox.write("corrections.csv", "url,label\nwww.paypal.com,1\n192.0.2.1,1\n");
     sandbox.run("features urls.csv --schema vrbancic -o columns.csv");
     for (name, training) in VERSION_1 {
         let (model, scores) = (folder.join(format!("{name}.gannet")), folder.join(format!("{name}.json")));
@@ -45,7 +58,9 @@ fn stored_models_keep_their_scores() {
             )
             .unwrap();
         }
-        sandbox.write("model", std::fs::read(&model).unwrap());
+        sandbox
+            .write("model", std::fs::read(&model).unwrap())
+            .write(&format!("{name}.gannet"), sandbox.read("model"));
         let expected: Vec<f64> = serde_json::from_slice(&std::fs::read(&scores).unwrap()).unwrap();
         for path in ["widest", "avx2", "plain"] {
             let out = sandbox.command(&scan).env("GANNET_SIMD", path).output().unwrap().stdout;
