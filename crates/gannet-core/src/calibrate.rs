@@ -17,6 +17,8 @@ use crate::{DataOptions, Detector, Error, Progress, Records, Result, Scanner};
 
 /// The most of the traffic that is taken for threats, on the strength of its scores.
 const MOST_TAINT: f64 = 0.02;
+/// The share of clean traffic that may score as high as typical threats.
+const CHANCE: f64 = 0.001;
 
 /// Raw scores. Each host counts once, or a few busy ones would set the thresholds.
 #[derive(Default)]
@@ -41,8 +43,9 @@ impl Traffic {
 
 /// The quantiles of `rows` without the threats among them, and the share that those make up.
 ///
-/// Benign rows seldom score as high as typical `threats` do, whose scores are given falling. So the
-/// traffic up there tells how many threats there are, and their known spread tells where the others lie.
+/// Benign rows seldom score as high as the upper two fifths of `threats`, whose scores are given
+/// falling. If too many do, they are taken for threats. If they also spread over both fifths as
+/// threats do, and are not one campaign, the rest of that spread is taken out below them.
 fn untainted(mut rows: Vec<(f32, f32)>, threats: &[f32]) -> (Quantiles, f64) {
     rows.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.total_cmp(&b.1)));
     let weight_from =
@@ -51,15 +54,15 @@ fn untainted(mut rows: Vec<(f32, f32)>, threats: &[f32]) -> (Quantiles, f64) {
         threats.partition_point(|&threat| threat >= margin) as f64 / threats.len().max(1) as f64
     };
     let total = weight_from(f32::MIN);
-    let marks = [2, 3].iter().filter_map(|part| threats.get(threats.len() * (part - 1) / part));
-    let taint = marks
-        .map(|&mark| weight_from(mark) / recall_from(mark))
-        .reduce(f64::min)
-        .unwrap_or(0.0)
-        .min(MOST_TAINT * total);
+    let [top, high] =
+        [1, 2].map(|fifths| threats.get(threats.len() * fifths / 5).map_or(0.0, |&mark| weight_from(mark)));
+    let (high, spread) =
+        if high > 2.0 + CHANCE * total { (high, 5.0 * top.min(high - top)) } else { (0.0, 0.0) };
+    let allowance =
+        |margin: f32| (high + spread * (recall_from(margin) - 0.4).max(0.0)).min(MOST_TAINT * total);
     let mut removed = 0.0;
     rows.retain(|&(margin, weight)| {
-        let is_threat = removed + f64::from(weight) / 2.0 < taint * recall_from(margin);
+        let is_threat = removed + f64::from(weight) / 2.0 < allowance(margin);
         removed += if is_threat { f64::from(weight) } else { 0.0 };
         !is_threat
     });

@@ -46,14 +46,9 @@ impl Detector {
             Kind::Url(model) => {
                 let NewRows { urls, labels, weights, .. } = self.read_new_rows(files, data, progress)?;
                 let updated = match model.has_grams() {
-                    true => model.with_new_grams(
-                        &urls,
-                        &labels,
-                        &weights,
-                        thresholds,
-                        (&settings, data.seed),
-                        progress,
-                    )?,
+                    true => {
+                        model.with_new_grams(&urls, &labels, &weights, thresholds, &settings, progress)?
+                    }
                     false => {
                         let rows = Dataset { weights, ..Dataset::new(model.sight(&urls).features, labels) };
                         model.with_learner(correct(&model.learner, &model.schema.typical, &rows)?)

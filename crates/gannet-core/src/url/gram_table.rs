@@ -2,6 +2,7 @@
 //!
 //! The models share one table of bytes, so one memory access serves them all.
 
+use foldhash::HashMap;
 use gannet_learn::linear::sparse::{SparseLogistic, SparseRows};
 use gannet_learn::random::mix;
 use gannet_learn::simd::vectorized;
@@ -73,6 +74,16 @@ pub(super) struct GramRecipe {
     pub learner: SparseLogistic,
 }
 
+/// How far new rows move a table's weights.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Sway {
+    pub rate: f32,
+    /// The new rows that an unfamiliar n-gram needs for a step of `rate` times ln 2.
+    pub doubt: f32,
+    /// What each benign URL of training that held the n-gram adds to that.
+    pub memory: f32,
+}
+
 /// Labelled n-grams as one lane's model sees them.
 struct View<'a> {
     examples: &'a [&'a Example<'a>],
@@ -131,22 +142,34 @@ impl GramTable {
         Self { cells: (0..buckets * LANES).map(|cell| lanes[cell % LANES][cell / LANES] as u8).collect() }
     }
 
-    /// Goes on learning from a few more examples. A weight is held the more firmly the more familiar its n-gram.
-    pub fn learn_on(&mut self, examples: &[&Example], lexicon: &Lexicon, learner: SparseLogistic, seed: u64) {
-        let (cells, familiarity) = (self.cells.as_chunks_mut::<LANES>().0, |cell: &[u8; LANES]| {
-            2f32.powi(cell[FAMILIARITY].min(32).into())
-        });
-        let shift = 32 - cells.len().ilog2();
-        for lane in [WHOLE, ALONE, RECENT].into_iter().filter(|_| !examples.is_empty()) {
-            let view = View { examples, lexicon, lane, shift, tools: Default::default() };
-            let table = cells
+    /// Moves each weight by how much its n-gram stands out among new threats, or among new benign
+    /// URLs, against the benign URLs of training.
+    pub fn learn_on(&mut self, examples: &[&Example], lexicon: &Lexicon, Sway { rate, doubt, memory }: Sway) {
+        let cells = self.cells.as_chunks_mut::<LANES>().0;
+        let view = View {
+            examples,
+            lexicon,
+            lane: WHOLE,
+            shift: 32 - cells.len().ilog2(),
+            tools: Default::default(),
+        };
+        let (mut counts, mut buckets) = (HashMap::<u32, [f32; 2]>::default(), Vec::new());
+        for row in 0..examples.len() {
+            buckets.clear();
+            let (is_malicious, weight) = view.read(row, &mut buckets);
+            buckets.sort_unstable();
+            buckets.dedup();
+            buckets
                 .iter()
-                .map(|cell| [f32::from(cell[lane] as i8) * STEP, learner.caution * familiarity(cell)]);
-            let weights = learner.resume(&view, table.collect(), mix(seed, lane as u64));
-            cells
-                .iter_mut()
-                .zip(weights)
-                .for_each(|(cell, weight)| cell[lane] = (weight / STEP).round() as i8 as u8);
+                .for_each(|&bucket| counts.entry(bucket).or_default()[usize::from(is_malicious)] += weight);
+        }
+        for (bucket, [benign, malicious]) in counts {
+            let cell = &mut cells[bucket as usize];
+            let inertia = doubt + memory * 2f32.powi(cell[FAMILIARITY].min(32).into());
+            let steps = (rate * ((inertia + malicious) / (inertia + benign)).ln() / STEP).round() as i8;
+            [WHOLE, ALONE, RECENT]
+                .iter()
+                .for_each(|&lane| cell[lane] = (cell[lane] as i8).saturating_add(steps) as u8);
         }
     }
 

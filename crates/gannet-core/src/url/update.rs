@@ -6,13 +6,13 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use gannet_learn::linear::sparse::SparseLogistic;
 use gannet_learn::{Model, Settings};
 use gannet_url::Url;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::corpus::Example;
+use super::gram_table::Sway;
 use super::{UrlModel, is_malicious};
 use crate::decision::Thresholds;
 use crate::file::Section;
@@ -70,15 +70,14 @@ impl UrlModel {
         labels: &[u32],
         weights: &[f32],
         thresholds: Option<Thresholds>,
-        (settings, seed): (&Settings, u64),
+        settings: &Settings,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let learner = SparseLogistic {
-            epochs: settings.number("ngram_epochs", 2, 1..=100)?,
-            rate: settings.number("ngram_rate", 1.4, 1e-3..=100.0)?,
-            caution: settings.number("ngram_caution", 0.02, 1e-6..=1e3)?,
+        let sway = Sway {
+            rate: settings.number("ngram_rate", 1.0, 0.0..=100.0)?,
+            doubt: settings.number("ngram_doubt", 2.0, 1e-3..=1e6)?,
+            memory: settings.number("ngram_memory", 0.05, 0.0..=1e3)?,
         };
-
         settings.finish()?;
         let example = |((url, &label), &weight): ((&Url, &u32), &f32)| {
             Example::plain(url.clone().into_owned(), label == 1, weight)
@@ -86,7 +85,7 @@ impl UrlModel {
         let examples: Vec<Example> = urls.iter().zip(labels).zip(weights).map(example).collect();
         let (mut model, taught) =
             (self.clone(), examples.iter().filter(|example| example.weight > 0.0).collect::<Vec<_>>());
-        model.grams.iter_mut().for_each(|grams| grams.learn_on(&taught, &self.lexicon, learner, seed));
+        model.grams.iter_mut().for_each(|grams| grams.learn_on(&taught, &self.lexicon, sway));
 
         // The last label of a URL stands.
         let latest: BTreeMap<u64, &Example> =

@@ -20,6 +20,7 @@ fn learners() -> Vec<(String, Learner)> {
             "batch=16",
             "rate=0.003",
             "scaling=standard",
+            "weight_decay=0.5",
         ],
         "costly" => vec!["trees=15", "updates=400", "batch=64", "environments=48"],
         "mlp" => vec!["hidden=32,16", "epochs=30", "rate=0.01"],

@@ -108,7 +108,9 @@ fn a_proxy_carries_pages_and_rdap_under_the_same_rules() {
 fn certificates_are_checked_and_the_page_is_asked_for_once_either_way() {
     let own = rcgen::generate_simple_self_signed(["example.com".to_owned()]).unwrap();
     let key = PrivatePkcs8KeyDer::from(own.signing_key.serialize_der());
-    let config = rustls::ServerConfig::builder()
+    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_no_client_auth()
         .with_single_cert(vec![own.cert.der().clone()], key.into());
     let config = Arc::new(config.unwrap());

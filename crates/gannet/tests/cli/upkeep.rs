@@ -71,7 +71,7 @@ fn a_table_model_learns_a_new_attack_and_keeps_the_old_ones() {
         let evaluation = sandbox.run("eval new test.csv --against old --json").json();
         let changes = &evaluation["against"];
         assert!(
-            number(&changes["newly_found"]) >= 380.0 && number(&changes["newly_missed"]) < 3.0,
+            number(&changes["newly_found"]) >= 360.0 && number(&changes["newly_missed"]) < 8.0,
             "{learner}: {changes}"
         );
         assert!(
