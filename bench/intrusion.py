@@ -9,11 +9,11 @@ from torch_costly import Agent
 from torch_networks import images, log_loss, vgg19_base
 
 # For the paper's sizes and the default ones: the batch, the environments and the updates timed.
-SIZES = {"paper": (4000, 1000, 300), "default": (512, 256, 1500)}
+SIZES = {"paper": (4000, 1000, 1000), "default": (512, 256, 2000)}
 
 
 def agent(targets: Targets) -> None:
-    """gannet's time is what more updates add, its checks on validation rows included."""
+    """gannet's time is what more updates add to a run of 2,000, which makes as many validation checks."""
     data = arrays("kdd")
     table = pd.DataFrame(data.features("train"))
     parts = [
@@ -37,7 +37,8 @@ def agent(targets: Targets) -> None:
             "environments": environments,
         }
         short, long = (
-            data.measure("costly", updates=count, singly=0, **settings)["fit"] for count in (1, 1 + updates)
+            data.measure("costly", updates=count, singly=0, **settings)["fit"]
+            for count in (2000, 2000 + updates)
         )
         targets.faster(
             f"costly, {name} sizes: an update", (long - short) / updates, theirs / updates, 3, "ms"

@@ -19,7 +19,7 @@ class Agent:
         self.target = copy.deepcopy(self.online)
         self.optimizer = torch.optim.Adam(self.online.parameters(), 5e-4, fused=True)
         longest, self.capacity, self.stored = self.groups + 1, 40_000, 0
-        # For each episode: its row, its length, each step's action and chance, and when each group was bought.
+        # For each episode: its row and length, its actions and their chances, and when each group came.
         self.playing = self.episodes(environments, longest)
         self.replay = self.episodes(self.capacity, longest)
 

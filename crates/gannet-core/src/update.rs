@@ -10,6 +10,9 @@ use crate::detector::Kind;
 use crate::table::{TableModel, View};
 use crate::{DataOptions, Detector, Error, InputFormat, Progress, Records, Result, Scanner, TrainOptions};
 
+/// A learner that leans on its n-grams less than this would not heed a change in their weights.
+const LEAST_GRAM_IMPORTANCE: f32 = 0.2;
+
 /// New rows, with their classes and weights.
 #[derive(Default)]
 struct NewRows {
@@ -45,15 +48,20 @@ impl Detector {
         let (kind, rows) = match &self.kind {
             Kind::Url(model) => {
                 let NewRows { urls, labels, weights, .. } = self.read_new_rows(files, data, progress)?;
-                let updated = match model.has_grams() {
-                    true => {
-                        model.with_new_grams(&urls, &labels, &weights, thresholds, &settings, progress)?
-                    }
-                    false => {
-                        let rows = Dataset { weights, ..Dataset::new(model.sight(&urls).features, labels) };
-                        model.with_learner(correct(&model.learner, &model.schema.typical, &rows)?)
-                    }
+                let of_grams =
+                    self.provenance.importance.iter().filter(|(name, _)| name.starts_with("ngrams_"));
+                let mut updated = if of_grams.map(|(_, share)| share).sum::<f32>() >= LEAST_GRAM_IMPORTANCE {
+                    model.with_new_grams(&urls, &labels, &weights, &settings)?
+                } else {
+                    let rows = Dataset::new(model.sight(&urls).features, labels.clone());
+                    let rows = Dataset { weights: weights.clone(), ..rows };
+                    model.with_learner(correct(&model.learner, &model.schema.typical, &rows)?)
                 };
+                if let wrong @ 1.. = updated.remember(&urls, &labels, &weights, thresholds) {
+                    progress.note(&format!(
+                        "{wrong} of the new URLs did not sway it enough, and are remembered one by one"
+                    ));
+                }
                 (Kind::Url(Box::new(updated)), urls.len())
             }
             Kind::Table(model) if model.schema.payload == Some(View::Image) => {

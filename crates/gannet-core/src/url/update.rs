@@ -1,4 +1,4 @@
-//! Updating a URL model: its n-gram weights learn on, and its learner stays.
+//! Updating a URL model: its n-gram weights move, and its learner stays.
 //!
 //! Each weight moves less the more benign URLs held its n-gram in training. That count stands in
 //! for the lost data: what is common among benign URLs stays put, and what is new learns fast.
@@ -16,7 +16,7 @@ use super::gram_table::Sway;
 use super::{UrlModel, is_malicious};
 use crate::decision::Thresholds;
 use crate::file::Section;
-use crate::{Progress, Reason, Result};
+use crate::{Reason, Result};
 
 /// How far on the right side of its threshold a remembered URL scores.
 const CLEARANCE: f32 = 3.0;
@@ -56,10 +56,6 @@ impl Remembered {
 }
 
 impl UrlModel {
-    pub fn has_grams(&self) -> bool {
-        self.grams.is_some()
-    }
-
     pub fn with_learner(&self, learner: Model) -> Self {
         Self { learner, attribution: OnceLock::new(), ..self.clone() }
     }
@@ -69,44 +65,49 @@ impl UrlModel {
         urls: &[Url],
         labels: &[u32],
         weights: &[f32],
-        thresholds: Option<Thresholds>,
         settings: &Settings,
-        progress: &dyn Progress,
     ) -> Result<Self> {
         let sway = Sway {
-            rate: settings.number("ngram_rate", 1.0, 0.0..=100.0)?,
-            doubt: settings.number("ngram_doubt", 2.0, 1e-3..=1e6)?,
-            memory: settings.number("ngram_memory", 0.05, 0.0..=1e3)?,
+            rate: settings.number("ngram_rate", 2.0, 0.0..=100.0)?,
+            doubt: settings.number("ngram_doubt", 5.0, 1e-3..=1e6)?,
+            memory: settings.number("ngram_memory", 0.1, 0.0..=1e3)?,
         };
         settings.finish()?;
-        let example = |((url, &label), &weight): ((&Url, &u32), &f32)| {
-            Example::plain(url.clone().into_owned(), label == 1, weight)
-        };
-        let examples: Vec<Example> = urls.iter().zip(labels).zip(weights).map(example).collect();
-        let (mut model, taught) =
-            (self.clone(), examples.iter().filter(|example| example.weight > 0.0).collect::<Vec<_>>());
-        model.grams.iter_mut().for_each(|grams| grams.learn_on(&taught, &self.lexicon, sway));
+        let (mut model, examples) = (self.clone(), examples(urls, labels, weights));
+        model
+            .grams
+            .iter_mut()
+            .for_each(|grams| grams.learn_on(&examples.iter().collect::<Vec<_>>(), &self.lexicon, sway));
+        Ok(model)
+    }
 
-        // The last label of a URL stands.
+    /// Remembers the URLs that it judges wrongly, by their last label. Returns how many those are.
+    pub fn remember(
+        &mut self,
+        urls: &[Url],
+        labels: &[u32],
+        weights: &[f32],
+        thresholds: Option<Thresholds>,
+    ) -> usize {
+        let examples = examples(urls, labels, weights);
         let latest: BTreeMap<u64, &Example> =
-            taught.iter().map(|&example| (key(&example.url), example)).collect();
-        model.remembered.0.retain(|key, _| !latest.contains_key(key));
-        let margins = model.margins(&latest.values().map(|example| example.url.clone()).collect::<Vec<_>>());
+            examples.iter().map(|example| (key(&example.url), example)).collect();
+        self.remembered.0.retain(|key, _| !latest.contains_key(key));
+        let margins = self.margins(&latest.values().map(|example| example.url.clone()).collect::<Vec<_>>());
         let Thresholds { usual, hosts } = thresholds.unwrap_or(Thresholds { usual: 0.0, hosts: 0.0 });
         let settled = [usual.min(hosts).min(0.0) - CLEARANCE, usual.max(hosts).max(0.0) + CLEARANCE];
         let is_wrong = |((_, example), margin): &((u64, &Example), f32)| {
             is_malicious(*margin, &example.url, thresholds) != example.is_malicious
         };
         let wrong: Vec<_> = latest.into_iter().zip(margins).filter(is_wrong).collect();
-        if !wrong.is_empty() {
-            progress.note(&format!(
-                "{} of the new URLs did not sway it enough, and are remembered one by one",
-                wrong.len()
-            ));
-        }
-        model.remembered.0.extend(
+        self.remembered.0.extend(
             wrong.iter().map(|((key, example), _)| (*key, settled[usize::from(example.is_malicious)])),
         );
-        Ok(model)
+        wrong.len()
     }
+}
+
+fn examples<'u>(urls: &[Url<'u>], labels: &[u32], weights: &[f32]) -> Vec<Example<'u>> {
+    let rows = urls.iter().zip(labels).zip(weights).filter(|(_, weight)| **weight > 0.0);
+    rows.map(|((url, &label), &weight)| Example::plain(url.clone(), label == 1, weight)).collect()
 }

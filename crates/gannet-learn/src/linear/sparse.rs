@@ -38,12 +38,8 @@ impl SparseLogistic {
     /// Fits a weight for each of `buckets` features. There is no intercept: give every row a
     /// common feature for one.
     pub fn fit(&self, rows: &impl SparseRows, buckets: usize, seed: u64) -> Vec<f32> {
-        self.resume(rows, vec![[0.0, self.caution]; buckets], seed)
-    }
-
-    /// Learns on from a `table` of weights, each beside its squared gradients so far, so that one
-    /// cache miss fetches both.
-    pub fn resume(&self, rows: &impl SparseRows, mut table: Vec<[f32; 2]>, seed: u64) -> Vec<f32> {
+        // A weight lies beside its squared gradients, so that one cache miss fetches both.
+        let mut table = vec![[0.0, self.caution]; buckets];
         let (mut features, mut upcoming) = (Vec::new(), Vec::new());
         let mut pending = (false, 0.0);
         for epoch in 0..self.epochs {

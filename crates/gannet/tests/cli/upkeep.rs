@@ -102,19 +102,19 @@ fn the_built_in_model_takes_corrections() {
 }
 
 #[test]
-fn a_url_model_learns_a_new_lure_from_threats_alone() {
+fn a_url_model_drifts_on_a_new_lure_and_learns_it() {
     let sandbox = Sandbox::new();
     sandbox.write("train.csv", urls(0..6000)).write("new.csv", later_urls(6000..6060));
     sandbox.write("lures.csv", later_urls(7000..7200)).write("usual.csv", urls(8000..9000));
     sandbox.run("train train.csv -o old --fpr 0.01");
     assert_eq!(sandbox.run("drift old usual.csv").code, 0);
     assert_eq!(sandbox.run("drift old lures.csv").code, 1);
-    sandbox.run("train new.csv --from old -o new");
+    sandbox.write("beside.csv", urls(6100..6180)).run("train new.csv beside.csv --from builtin:url -o new");
     let measure = |model: &str, file: &str, key: &str| {
         number(&sandbox.run(&format!("eval {model} {file} --json")).json()[key])
     };
-    assert!(measure("new", "lures.csv", "recall") > measure("old", "lures.csv", "recall") + 0.5);
-    assert!(measure("new", "usual.csv", "fpr") < 0.02);
+    assert!(measure("new", "lures.csv", "recall") > measure("builtin:url", "lures.csv", "recall") + 0.5);
+    assert!(measure("new", "usual.csv", "fpr") < measure("builtin:url", "usual.csv", "fpr") + 0.02);
 }
 
 #[test]

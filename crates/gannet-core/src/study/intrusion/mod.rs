@@ -109,7 +109,7 @@ pub fn reproduce_intrusion_costly(
             run(
                 split("label", label),
                 if is_reversed { "" } else { "kdd" },
-                options.entries(!is_reversed, true),
+                options.entries(!is_reversed, !is_reversed),
             )?;
             run(split("category", category), "", options.entries(false, false))?;
         }
