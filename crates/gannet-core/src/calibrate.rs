@@ -54,10 +54,12 @@ fn untainted(mut rows: Vec<(f32, f32)>, threats: &[f32]) -> (Quantiles, f64) {
         threats.partition_point(|&threat| threat >= margin) as f64 / threats.len().max(1) as f64
     };
     let total = weight_from(f32::MIN);
-    let [top, high] =
-        [1, 2].map(|fifths| threats.get(threats.len() * fifths / 5).map_or(0.0, |&mark| weight_from(mark)));
-    let (high, spread) =
-        if high > 2.0 + CHANCE * total { (high, 5.0 * top.min(high - top)) } else { (0.0, 0.0) };
+    let [top, high, middling] = [1, 2, 3]
+        .map(|fifths| threats.get(threats.len() * fifths / 5).map_or(0.0, |&mark| weight_from(mark)));
+    // Many such rows, or ever more of them at lower scores, are the tail of the site's own traffic.
+    let is_tainted = (2.0 + CHANCE * total..MOST_TAINT * total).contains(&high)
+        && middling <= 2.0 * (high + CHANCE * total);
+    let (high, spread) = if is_tainted { (high, 5.0 * top.min(high - top)) } else { (0.0, 0.0) };
     let allowance =
         |margin: f32| (high + spread * (recall_from(margin) - 0.4).max(0.0)).min(MOST_TAINT * total);
     let mut removed = 0.0;
