@@ -81,7 +81,11 @@ fn learns_explains_and_survives_storage() {
             assert_eq!(model.row_margins(row), expected, "{name}");
             let sum = parts.baseline + parts.features.iter().sum::<f32>();
             assert!((sum - expected[output]).abs() < 1e-3, "{name}: {sum} against {}", expected[output]);
-            assert_eq!(parts.features[3], 0.0, "{name}");
+            // To a booster under masks, even a constant column tells whether it was bought.
+            assert!(
+                parts.features[3] == 0.0 || model.buyer().is_some_and(|buyer| buyer.policy() == "trees"),
+                "{name}"
+            );
         }
         let importance = explainer.importance(&test.features);
         // Where a deep network is sure, its scores swing with the noise too, without changing a verdict.
