@@ -25,7 +25,7 @@ def measure(train: object, test: object, *options: object) -> Figures:
 def kdd(is_papers: bool, targets: Targets) -> None:
     name, files = ("the paper's direction", KDD) if is_papers else ("the usual direction", KDD[::-1])
     # Attacks that training never saw cost more, and the usual test file has many, so budgets leave room.
-    own = ["--set", "budget=7", "--set", "strong=leafwise"] if is_papers else ["--set", "budget=5"]
+    own = ["--set", "budget=7", "--set", "strong=leafwise"] if is_papers else ["--set", "budget=3.5"]
     agent = measure(*files, *KDD_SETTINGS, *own)
     subset = measure(*files, *KDD_SETTINGS, "--set", "budget=8", "--set", "policy=subset")
     targets.at_most(f"KDD, {name}: features a row", agent["mean_cost"], 8)
