@@ -8,13 +8,15 @@ mod cases;
 mod collect;
 mod policy;
 mod refine;
+mod report;
 mod train;
 
 pub use collect::Collector;
 pub use gannet_url::lookup::{Answer, Group, Oracle, Subject};
 pub use policy::Policy;
 pub use refine::Lookups;
-pub use train::{Measures, PolicyReport, Trial, train_policy};
+pub use report::{Measures, PolicyReport, Trial};
+pub use train::train_policy;
 
 use crate::detector::Kind;
 use crate::url::UrlModel;

@@ -1,6 +1,7 @@
 //! Experiments: learners side by side, and the papers' tables.
 
 mod compare;
+mod comparison;
 mod intrusion;
 mod phishing_ddqn;
 mod tradeoffs;
@@ -10,7 +11,8 @@ use std::time::Instant;
 
 use gannet_learn::{Dataset, Learner, Model, holdout};
 
-pub use compare::{CompareOptions, Comparison, Contender, compare};
+pub use compare::{CompareOptions, compare};
+pub use comparison::{Comparison, Contender};
 pub use intrusion::{
     IntrusionOptions, IntrusionRow, IntrusionStudy, IntrusionTask, reproduce_intrusion_costly,
 };

@@ -125,7 +125,8 @@ pub fn reproduce_phishing_ddqn(
         Ok(bytes) => serde_json::from_slice(&bytes).map_err(|cause| {
             Error::in_file(state.display(), format!("it is not a record of earlier runs: {cause}"))
         })?,
-        Err(_) => Vec::new(),
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+        Err(cause) => return Err(Error::in_file(state.display(), cause)),
     };
     let mut results: Vec<DdqnRun> = paper_rows()
         .map(|run| DdqnRun { shortened: options.shortening(&run.learner), fingerprint, ..run })
