@@ -6,8 +6,9 @@ const COLOURS: [&str; 10] = [
     "#2b7bd6", "#e8792b", "#2ba36b", "#d6405c", "#8a63d2", "#a5793f", "#d660b4", "#12a5b8", "#9aa314",
     "#7d8795",
 ];
-/// The plotting area, inside a view 520 by 340.
-const LEFT: f64 = 52.0;
+/// The plotting area, inside a view 520 by 340. Its left edge makes room for the longest tick.
+const TITLE_WIDTH: f64 = 28.0;
+const CHARACTER_WIDTH: f64 = 7.0;
 const RIGHT: f64 = 500.0;
 const TOP: f64 = 12.0;
 const BOTTOM: f64 = 292.0;
@@ -41,9 +42,9 @@ impl Axis {
         let steps = [1.0, 2.0, 3.0, 5.0, 10.0, 20.0].map(|step| step * 10f64.powf(power));
         let step =
             steps.into_iter().find(|step| ((low / step).floor() + 5.0) * step >= high).unwrap_or(steps[5]);
-        let (low, decimals) = ((low / step).floor() * step, (-power).max(0.0) as usize);
-        let ticks = (0..=5).map(|tick| format!("{:.decimals$}", low + step * f64::from(tick))).collect();
-        Self { title, ticks, place: Box::new(move |value| (value - low) / (5.0 * step)) }
+        let (first, decimals) = ((low / step).floor(), (-power).max(0.0) as usize);
+        let ticks = (0..=5).map(|tick| format!("{:.decimals$}", (first + f64::from(tick)) * step)).collect();
+        Self { title, ticks, place: Box::new(move |value| (value / step - first) / 5.0) }
     }
 
     /// Rates from one in ten thousand to one.
@@ -75,6 +76,8 @@ pub(super) struct Series {
 }
 
 pub(super) fn lines(x: &Axis, y: &Axis, series: &[Series]) -> Markup {
+    let longest_tick = y.ticks.iter().map(|tick| tick.chars().count()).max().unwrap_or_default();
+    let left = TITLE_WIDTH + CHARACTER_WIDTH * longest_tick as f64;
     let mut names: Vec<&str> = Vec::new();
     series
         .iter()
@@ -86,7 +89,7 @@ pub(super) fn lines(x: &Axis, y: &Axis, series: &[Series]) -> Markup {
         let mut points: Vec<_> = line
             .points
             .iter()
-            .map(|&(across, up)| (at(x, across, LEFT, RIGHT), at(y, up, BOTTOM, TOP)))
+            .map(|&(across, up)| (at(x, across, left, RIGHT), at(y, up, BOTTOM, TOP)))
             .collect();
         points.dedup();
         // A line of no length still shows as a dot.
@@ -95,15 +98,15 @@ pub(super) fn lines(x: &Axis, y: &Axis, series: &[Series]) -> Markup {
     };
     html! {
         svg viewBox="0 0 520 340" role="img" aria-label={ (y.title) " against " (x.title) } {
-            @for (at, tick) in x.ticks(LEFT, RIGHT) {
+            @for (at, tick) in x.ticks(left, RIGHT) {
                 line x1=(at) x2=(at) y1=(TOP) y2=(BOTTOM) {}
                 text x=(at) y=(BOTTOM + 18.0) text-anchor="middle" { (tick) }
             }
             @for (at, tick) in y.ticks(BOTTOM, TOP) {
-                line x1=(LEFT) x2=(RIGHT) y1=(at) y2=(at) {}
-                text x=(LEFT - 6.0) y=(at + 4.0) text-anchor="end" { (tick) }
+                line x1=(left) x2=(RIGHT) y1=(at) y2=(at) {}
+                text x=(left - 6.0) y=(at + 4.0) text-anchor="end" { (tick) }
             }
-            text x=((LEFT + RIGHT) / 2.0) y=(BOTTOM + 40.0) text-anchor="middle" { (x.title) }
+            text x=((left + RIGHT) / 2.0) y=(BOTTOM + 40.0) text-anchor="middle" { (x.title) }
             text transform={ "translate(12 " ((TOP + BOTTOM) / 2.0) ") rotate(-90)" } text-anchor="middle" { (y.title) }
             @for line in series {
                 polyline points=(path(line)) stroke=(colour(names.iter().position(|&name| name == line.name).unwrap_or(0))) opacity="0.85" stroke-linecap="round" style=[(line.points.len() == 1).then_some("stroke-width:9")] {}
@@ -135,5 +138,22 @@ pub(super) fn bars(bars: &[Bar]) -> Markup {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_ticks_move_the_plot_away_from_the_title() {
+        let tick_end = |low: f64, high: f64| {
+            let chart =
+                lines(&Axis::unit("x"), &Axis::spanning("y", [low, high].into_iter()), &[]).into_string();
+            let before = chart.split(r#"text-anchor="end""#).next().unwrap();
+            before.rsplit(r#"<text x=""#).next().unwrap().split('"').next().unwrap().parse::<f64>().unwrap()
+        };
+        // The title ends at 16, and "-0.0300" is 45 wide.
+        assert!(tick_end(-0.03, -0.029) - 45.0 > 20.0 && tick_end(0.0, 5.0) < 45.0);
     }
 }
