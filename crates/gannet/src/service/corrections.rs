@@ -59,13 +59,16 @@ struct Table {
     _lock: File,
 }
 
+fn stored(line: &[u8]) -> Option<serde_json::Value> {
+    serde_json::from_slice(line).ok()
+}
+
 impl Corrections {
     /// Makes the file if there is none, and refuses one that holds anything else.
     pub fn open(path: PathBuf) -> Result<Self> {
         let corrections = Self { path };
         let is_own = |line: &[u8]| {
-            let stored = serde_json::from_slice::<serde_json::Value>(line);
-            line.trim_ascii().is_empty() || stored.is_ok_and(|stored| stored["format"] == FORMAT)
+            line.trim_ascii().is_empty() || stored(line).is_some_and(|stored| stored["format"] == FORMAT)
         };
         let other = corrections.read()?.split(|&byte| byte == b'\n').position(|line| !is_own(line));
         let name = corrections.path.display();
@@ -89,7 +92,7 @@ impl Corrections {
             let whole = memchr::memrchr(b'\n', &text).map_or(0, |end| end + 1);
             let last = &text[whole..];
             let is_cut = last.iter().zip(br#"{"url":""#).all(|(own, usual)| own == usual || *own == 0)
-                && serde_json::from_slice::<serde_json::Value>(last).is_err();
+                && stored(last).is_none();
             if is_cut && !last.is_empty() {
                 file.set_len(file.metadata()?.len() - last.len() as u64)?;
                 text.truncate(whole);
@@ -112,10 +115,14 @@ impl Corrections {
         write_json_line(correction, &mut line)?;
         write_json_line(&correction.url, &mut url)?;
         let url = memmem::Finder::new(url.trim_ascii_end());
-        if url.find(&table.text).is_some() {
+        // The text of one URL can also end another, after a quotation mark.
+        let is_replaced = |line: &[u8]| {
+            url.find(line).is_some() && stored(line).is_some_and(|stored| stored["url"] == correction.url)
+        };
+        let lines = || table.text.split_inclusive(|&byte| byte == b'\n');
+        if url.find(&table.text).is_some() && lines().any(is_replaced) {
             gannet_io::write_atomically(&self.path, |out| {
-                let mut others =
-                    table.text.split_inclusive(|&byte| byte == b'\n').filter(|line| url.find(line).is_none());
+                let mut others = lines().filter(|line| !is_replaced(line));
                 others.try_for_each(|other| out.write_all(other)).and_then(|()| out.write_all(&line))
             })?;
         } else {
