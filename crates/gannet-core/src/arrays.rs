@@ -130,6 +130,9 @@ fn settle((field, values): (&Field, Vec<f32>)) -> (Feature, Vec<f32>) {
 impl Detector {
     fn table(&self) -> Result<&TableModel> {
         match &self.kind {
+            Kind::Table(_) if self.is_payload() => {
+                Err(Error::Refused("a payload model reads files, and not columns in memory".into()))
+            }
             Kind::Table(model) => Ok(model),
             _ => Err(Error::Refused("the model does not score table rows".into())),
         }

@@ -9,7 +9,7 @@ use gannet_url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::data::find_label;
-use crate::decision::{Calibration, Thresholds};
+use crate::decision::Calibration;
 use crate::detector::Kind;
 use crate::drift::{PROFILED_ROWS, Profile, Sight};
 use crate::error::percent;
@@ -85,9 +85,9 @@ impl Detector {
         let mut provenance = self.provenance.clone();
         provenance.held_back.retain(|name, _| name.ends_with("_auc"));
         if let Kind::Network(model) = &self.kind {
-            let (model, calibration) = model.calibrate(&self.calibration, traffic, fpr, data, progress)?;
-            let profile =
-                Profile::with_benign(self.profile.as_ref(), &model.sight_of_traffic(traffic, progress)?);
+            let (model, calibration, sight) =
+                model.calibrate(&self.calibration, traffic, fpr, data, progress)?;
+            let profile = Profile::with_benign(self.profile.as_ref(), &sight);
             return Ok(Self::new(Kind::Network(Box::new(model)), calibration, provenance)
                 .with_profile(Some(profile)));
         }
@@ -97,11 +97,12 @@ impl Detector {
             progress.stage(&format!("scoring {file}"));
             let mut label = None;
             let inputs = scanner.open_with(Source::open(file)?, None, |table| {
-                label = find_label(table, data, scanner.label_of_model()).ok();
+                let column = find_label(table, data, scanner.label_of_model()).ok();
+                label = column.map(|column| (column, table.columns()[column].clone()));
                 data.label.iter().try_for_each(|name| table.require(name).map(drop))
             })?;
             for records in inputs {
-                self.gather(&scanner, &records?, label, data, &mut benign, &mut skipped)?;
+                self.gather(&scanner, &records?, label.as_ref(), data, &mut benign, &mut skipped)?;
             }
         }
         for (count, what) in skipped
@@ -140,10 +141,8 @@ impl Detector {
             progress.note(&format!("left out {} of the traffic, which scores as threats do", percent(taint)));
         }
         let recall = |calibration: &Calibration| {
-            let Thresholds { usual, hosts } =
-                calibration.thresholds(None)?.unwrap_or(Thresholds { usual: 0.0, hosts: 0.0 });
-            let found =
-                threats.iter().filter(|&&(margin, is_bare)| margin > if is_bare { hosts } else { usual });
+            let thresholds = calibration.thresholds(None)?.unwrap_or_default();
+            let found = threats.iter().filter(|&&(margin, is_bare)| margin > thresholds.of(is_bare));
             Ok::<_, Error>(percent(found.count() as f64 / threats.len() as f64))
         };
         progress.note(&match threats.len() {
@@ -162,7 +161,7 @@ impl Detector {
         &self,
         scanner: &Scanner,
         records: &Records,
-        label: Option<usize>,
+        label: Option<&(usize, String)>,
         data: &DataOptions,
         benign: &mut Traffic,
         skipped: &mut [u64; 2],
@@ -176,11 +175,13 @@ impl Detector {
                 skipped[0] += 1;
                 continue;
             };
-            if let Some((batch, column)) = records.batch().zip(label)
+            if let Some((batch, &(column, ref name))) = records.batch().zip(label)
                 && reader
                     .read(&batch.text(index, column))
                     .map_err(|cause| {
-                        Error::in_file(records.file(), format!("line {}: {cause}", batch.line(index)))
+                        // Traffic often has a `status` or a `category` that is no label.
+                        let advice = format!("; or, if `{name}` holds no labels, leave it out with --drop");
+                        Error::in_file(records.file(), format!("line {}: {cause}{advice}", batch.line(index)))
                     })?
                     .1
             {

@@ -27,11 +27,17 @@ impl Section for Calibration {
     const NAME: &str = "calibration";
 }
 
-/// The raw scores above which a record is malicious.
-#[derive(Debug, Clone, Copy)]
+/// The raw scores above which a record is malicious. By default they are even odds.
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Thresholds {
     pub usual: f32,
     pub hosts: f32,
+}
+
+impl Thresholds {
+    pub fn of(self, is_bare_host: bool) -> f32 {
+        if is_bare_host { self.hosts } else { self.usual }
+    }
 }
 
 impl Default for Calibration {

@@ -6,6 +6,7 @@ use std::path::Path;
 use gannet_learn::Model;
 use serde::{Deserialize, Serialize};
 
+use crate::data::Classes;
 use crate::decision::{Calibration, describe_rule};
 use crate::drift::Profile;
 use crate::file::{self, Fault, Reader, Section, Writer};
@@ -32,6 +33,17 @@ pub(crate) enum Kind {
     Url(Box<UrlModel>),
     Table(Box<TableModel>),
     Network(Box<NetworkModel>),
+}
+
+impl Kind {
+    /// Its name, its learner and its classes.
+    pub fn parts(&self) -> (&'static str, &Model, &Classes) {
+        match self {
+            Self::Url(model) => ("url", &model.learner, &model.schema.classes),
+            Self::Table(model) => ("table", &model.learner, &model.schema.classes),
+            Self::Network(model) => ("network", &model.learner, &model.schema.classes),
+        }
+    }
 }
 
 /// How a model came to be. It holds no time and no path, so equal training gives equal files.
@@ -107,6 +119,11 @@ impl Detector {
         matches!(self.kind, Kind::Url(_))
     }
 
+    /// Whether it scores the bytes of payloads, in a table or in a capture.
+    pub fn is_payload(&self) -> bool {
+        matches!(&self.kind, Kind::Table(model) if model.schema.payload.is_some())
+    }
+
     /// Whether it scores the behaviour of hosts in captures and sensor logs.
     pub fn is_network(&self) -> bool {
         matches!(self.kind, Kind::Network(_))
@@ -180,11 +197,7 @@ impl Detector {
 
     /// Describes the detector.
     pub fn summary(&self) -> Summary {
-        let (kind, learner, classes) = match &self.kind {
-            Kind::Url(model) => ("url", &model.learner, &model.schema.classes),
-            Kind::Table(model) => ("table", &model.learner, &model.schema.classes),
-            Kind::Network(model) => ("network", &model.learner, &model.schema.classes),
-        };
+        let (kind, learner, classes) = self.kind.parts();
         let checksum = self.checksum.or_else(|| Some(Reader::new(&self.to_bytes()).ok()?.checksum));
         let Provenance { gannet, learner: name, settings, seed, rows, held_back_rows, held_back, importance } =
             self.provenance.clone();

@@ -26,6 +26,11 @@ pub(crate) fn excerpt(text: &str, most: usize) -> String {
     text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
+/// A file's name without its folders, which what is passed on should not reveal.
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
 /// A rate as a percentage of at most three figures.
 pub(crate) fn percent(rate: f64) -> String {
     let rounded: f64 = format!("{:.2e}", rate * 100.0).parse().unwrap_or(rate * 100.0);

@@ -54,10 +54,14 @@ pub fn train(files: &[String], options: &TrainOptions, progress: &dyn Progress) 
             "a false-alarm budget needs rows to calibrate on, and none are held back".into(),
         ));
     }
-    // Settings are checked before the data is read, which can take long.
     let is_traffic =
         options.data.schema.is_none() && files.first().is_some_and(|file| network::is_labelled_traffic(file));
-    let mut trained = match (!is_traffic).then(|| Frame::plan(files, &options.data)).transpose()? {
+    let plan = (!is_traffic).then(|| Frame::plan(files, &options.data)).transpose()?;
+    if options.popular.is_some() && !plan.as_ref().is_some_and(|plan| plan.is_urls()) {
+        return Err(Error::Refused("--popular applies to raw URLs, and these are none".into()));
+    }
+    // Settings are checked before the data is read, which can take long.
+    let mut trained = match plan {
         None => network::train(files, &options.checked_learner()?, options, progress)?,
         Some(plan) if plan.is_urls() => {
             if options.costs.is_some() || options.weights.is_some() {

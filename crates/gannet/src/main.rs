@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Finds malicious URLs, and learns from your own data.
+/// Finds malicious URLs and network attacks, and learns from your own data.
 #[derive(Parser)]
 #[command(name = "gannet", version, max_term_width = 110)]
 struct Arguments {

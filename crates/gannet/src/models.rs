@@ -1,4 +1,4 @@
-//! The models and lists that `scan`, `serve` and `squid` judge by.
+//! The models and lists that `scan`, `watch`, `serve` and `squid` judge by.
 
 use std::sync::OnceLock;
 
@@ -43,8 +43,8 @@ pub struct Models {
     pub fpr: Option<f64>,
     has_network: bool,
     summaries: OnceLock<Vec<Summary>>,
-    /// Of the models for behaviour and for names.
-    traffic_ids: [OnceLock<String>; 2],
+    /// Of the models for behaviour, for names and for payloads.
+    traffic_ids: [OnceLock<String>; 3],
 }
 
 impl ModelFiles {
@@ -90,7 +90,17 @@ impl Models {
         )
     }
 
-    fn network(&self) -> &Detector {
+    /// Whether a model was given for the columns of a table, and none for traffic.
+    pub fn has_column_model(&self) -> bool {
+        !self.has_network
+            && self.detectors.iter().any(|detector| !detector.is_url() && !detector.is_payload())
+    }
+
+    fn payloads(&self) -> Option<&Detector> {
+        self.detectors.iter().find(|detector| detector.is_payload())
+    }
+
+    pub fn network(&self) -> &Detector {
         self.network.get_or_init(|| Detector::load("builtin:network").expect(BUILT_IN))
     }
 
@@ -103,13 +113,22 @@ impl Models {
         let (lists, allowed) = (self.lists.clone(), self.lists.traffic().clone());
         let options =
             MonitorOptions { fpr: self.fpr, all, explain, live, lists, allowed, ..MonitorOptions::default() };
-        Ok(Monitor::new(self.network(), Some(self.names()), options)?)
+        let monitor = Monitor::new(self.network(), Some(self.names()), options)?;
+        Ok(self.payloads().into_iter().try_fold(monitor, Monitor::with_payloads)?)
+    }
+
+    /// The id of the model that raises alerts of a `kind`.
+    pub fn id_of(&self, kind: AlertKind) -> &str {
+        let (place, detector) = match (kind, self.payloads()) {
+            (AlertKind::Url, _) => (1, self.names()),
+            (AlertKind::Payload, Some(detector)) => (2, detector),
+            _ => (0, self.network()),
+        };
+        self.traffic_ids[place].get_or_init(|| detector.summary().id)
     }
 
     pub fn row_of<'a>(&'a self, alert: &'a Alert) -> Row<'a> {
-        let is_name = alert.kind == AlertKind::Url;
-        let id = || if is_name { self.names() } else { self.network() }.summary().id;
-        alert.to_row(self.traffic_ids[usize::from(is_name)].get_or_init(id))
+        alert.to_row(self.id_of(alert.kind))
     }
 
     pub fn scanner(&self, explain: bool) -> Result<Scanner<'_>> {

@@ -154,9 +154,9 @@ pub fn sampler() -> impl TypedValueParser<Value = Sampler> {
     PossibleValuesParser::new(Sampler::names()).try_map(|name| name.parse::<Sampler>())
 }
 
-/// A file's name without its folders, which a report that is passed on should not reveal.
-pub fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
+/// Makes room for `count` inputs that stay open together. If it cannot, opening one of them will tell.
+pub fn allow_open_files(count: usize) {
+    let _ = rlimit::increase_nofile_limit(count as u64 + 256);
 }
 
 /// Reads a rate written as `0.001` or `0.1%`.
@@ -180,11 +180,15 @@ pub fn check_csv_output(output: Option<&Path>, inputs: &[String]) -> Result<()> 
 
 /// Refuses, before any long work, an output that cannot be written or would replace an input.
 pub fn check_output(output: &Path, inputs: &[String]) -> Result<()> {
+    let existing = output.canonicalize().ok().filter(|output| output.is_file());
     let is_input = |input: &String| {
-        let file = input.split("::").next().unwrap_or(input);
-        output.canonicalize().is_ok_and(|output| {
-            output.is_file() && Path::new(file).canonicalize().is_ok_and(|input| input == output)
-        })
+        // An input may be written as ARCHIVE::MEMBER or as CAPTURE=LABEL.
+        let files =
+            [Some(input.as_str()), input.split("::").next(), input.rsplit_once('=').map(|(file, _)| file)];
+        files
+            .into_iter()
+            .filter_map(|file| Path::new(file?).canonicalize().ok())
+            .any(|file| Some(file) == existing)
     };
     if inputs.iter().any(is_input) {
         bail!("{}: it is also an input, and writing would destroy it", output.display());

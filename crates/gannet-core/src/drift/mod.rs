@@ -138,7 +138,7 @@ impl Drift {
         self.add(detector, &detector.sight_of_urls(urls));
     }
 
-    fn add(&self, detector: &Detector, sight: &Sight) {
+    pub(crate) fn add(&self, detector: &Detector, sight: &Sight) {
         let Some(profile) = detector.profile.as_ref().filter(|_| !sight.margins.is_empty()) else { return };
         let columns = sight.features.columns().iter().chain([&sight.margins]).zip(&profile.columns);
         let bins: Vec<Vec<u8>> =

@@ -29,11 +29,7 @@ pub struct EvalOptions {
 
 impl Detector {
     pub(crate) fn label_reader(&self, options: &DataOptions) -> LabelReader {
-        let classes = match &self.kind {
-            Kind::Url(model) => &model.schema.classes,
-            Kind::Table(model) => &model.schema.classes,
-            Kind::Network(model) => &model.schema.classes,
-        };
+        let (_, _, classes) = self.kind.parts();
         LabelReader::new(classes.clone(), options)
     }
 

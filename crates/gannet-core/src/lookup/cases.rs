@@ -104,11 +104,10 @@ impl Cases {
             |subject: &Subject| xxh3_64(subject.domain.as_deref().unwrap_or(subject.host()).as_bytes());
         let labels = rows.iter().map(|&row| frame.labels[row]).collect();
         let groups = Some(subjects.iter().map(domain).collect());
-        let own = detector.calibration.thresholds(None)?;
-        let threshold = |url: &Url| own.map_or(0.0, |own| if url.is_bare() { own.hosts } else { own.usual });
+        let own = detector.calibration.thresholds(None)?.unwrap_or_default();
         Ok(Self {
             data: Dataset { groups, classes: 2, ..Dataset::new(Matrix::from_columns(features), labels) },
-            thresholds: urls.iter().map(|url| log_odds(detector, threshold(url))).collect(),
+            thresholds: urls.iter().map(|url| log_odds(detector, own.of(url.is_bare()))).collect(),
             columns: answered,
             offers,
         })

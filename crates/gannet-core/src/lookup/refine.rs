@@ -60,8 +60,7 @@ impl<'a> Lookups<'a> {
         }
         let first = detectors.iter().find(|detector| url_model(detector).is_ok()).or(detectors.first());
         let detector = first.ok_or(Error::Refused("no model was given".into()))?;
-        let thresholds =
-            detector.calibration.thresholds(fpr)?.unwrap_or(Thresholds { usual: 0.0, hosts: 0.0 });
+        let thresholds = detector.calibration.thresholds(fpr)?.unwrap_or_default();
         let lexicon = &url_model(detector)?.lexicon;
         Ok(Self { scanner, detector, lexicon, thresholds, policy, oracle, budget, balance: Mutex::new(0.0) })
     }
@@ -114,10 +113,6 @@ impl Lookups<'_> {
         self.policy.columns.iter().map(|column| answer.value(column)).collect()
     }
 
-    fn threshold(&self, case: &Case) -> f32 {
-        if case.is_bare { self.thresholds.hosts } else { self.thresholds.usual }
-    }
-
     /// Judges each shortened link by the first malicious URL on its way, or else by the last, since
     /// a lure may send on to a harmless page all whom it does not want.
     fn follow_shorteners(&self, cases: &mut [Case]) {
@@ -157,7 +152,7 @@ impl Lookups<'_> {
             let is_fetched = group == Group::Page && case.page.is_some();
             !is_fetched && is_telling(group, &case.subject) && self.oracle.offers(group, &case.subject)
         };
-        let [prior, threshold] = [case.row.margin.unwrap_or_default(), self.threshold(case)]
+        let [prior, threshold] = [case.row.margin.unwrap_or_default(), self.thresholds.of(case.is_bare)]
             .map(|margin| log_odds(self.detector, margin));
         let mut visitor = self.policy.visitor(prior, threshold, Group::ALL.map(is_offered));
         if let Some((answer, true)) = &case.page {
@@ -167,7 +162,8 @@ impl Lookups<'_> {
     }
 
     fn conclude(&self, case: Case, visitor: &Visitor) {
-        let (threshold, row, platt) = (self.threshold(&case), case.row, self.detector.calibration.platt);
+        let (threshold, row, platt) =
+            (self.thresholds.of(case.is_bare), case.row, self.detector.calibration.platt);
         let Some(mut margin) = row.margin.filter(|_| visitor.evidence() != 0.0) else { return };
         let closing = row.reasons.pop().unwrap_or(Reason::new("the URL itself".into(), margin));
         for &(group, shift) in visitor.bought.iter().filter(|&&(_, shift)| shift != 0.0) {

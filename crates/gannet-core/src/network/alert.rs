@@ -26,25 +26,28 @@ pub enum AlertKind {
     DnsTunnel,
     /// A malicious URL or host name.
     Url,
+    /// A flow whose bytes a payload model flags.
+    Payload,
 }
 
 impl AlertKind {
-    pub(super) const ALL: [Self; 6] =
-        [Self::Scan, Self::Flood, Self::BruteForce, Self::Beacon, Self::DnsTunnel, Self::Url];
+    pub(super) const ALL: [Self; 7] =
+        [Self::Scan, Self::Flood, Self::BruteForce, Self::Beacon, Self::DnsTunnel, Self::Url, Self::Payload];
 
     /// The kind as a word.
     pub fn name(self) -> &'static str {
-        ["scan", "flood", "brute_force", "beacon", "dns_tunnel", "url"][self as usize]
+        ["scan", "flood", "brute_force", "beacon", "dns_tunnel", "url", "payload"][self as usize]
     }
 
     /// The kind as a heading.
     pub fn title(self) -> &'static str {
-        ["Scan", "Flood", "Brute force", "Beacon", "DNS tunnel", "Malicious URL"][self as usize]
+        ["Scan", "Flood", "Brute force", "Beacon", "DNS tunnel", "Malicious URL", "Malicious payload"]
+            [self as usize]
     }
 
-    /// A number from 1 that never changes, for signature ids.
+    /// A number from 1 that never changes, for signature ids. Messages and table rows have 7 and 8.
     pub fn number(self) -> u32 {
-        self as u32 + 1
+        [1, 2, 3, 4, 5, 6, 9][self as usize]
     }
 
     pub(super) fn bit(self) -> u8 {
@@ -84,6 +87,9 @@ pub struct Alert {
     /// Malicious, unless everything was asked for.
     #[serde(serialize_with = "verdict_name")]
     pub verdict: Verdict,
+    /// The class, from a payload model with more than two.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<String>,
     /// The transport protocol of most of its flows.
     pub proto: &'static str,
     /// The source port, if all flows share one.

@@ -112,7 +112,8 @@ impl Episodes {
         let is_near = |episode: &Episode| {
             first.start <= episode.evidence.end + pause && last.start >= episode.evidence.start - pause
         };
-        let place = episodes.iter().rposition(is_near).unwrap_or_else(|| {
+        let known = episodes.iter().rposition(is_near);
+        let place = known.unwrap_or_else(|| {
             let evidence = Evidence::new(first.ends, first.start);
             episodes.push(Episode { evidence, subject: subject.clone(), is_reported: false });
             self.count += 1;
@@ -121,7 +122,7 @@ impl Episodes {
         let episode = &mut episodes[place];
         entries
             .iter()
-            .filter(|entry| is_new(entry))
+            .filter(|entry| known.is_none() || is_new(entry))
             .for_each(|entry| episode.evidence.add(entry, &mut self.room));
         if subject.strength() > episode.subject.strength() {
             episode.subject = subject;
@@ -132,9 +133,28 @@ impl Episodes {
         self.count >= MOST_EPISODES
     }
 
+    /// Calls that come steadily to a host, mostly while it is flooded, are part of the flood. Should
+    /// they outlast it, they make a new episode.
+    fn drop_beacons_within_floods(&mut self) {
+        let mut floods: BTreeMap<IpAddr, Vec<(Time, Time)>> = BTreeMap::new();
+        for (victim, episodes) in self.by_actor.iter().filter(|(actor, _)| actor.kind == AlertKind::Flood) {
+            let spans = episodes.iter().map(|flood| (flood.evidence.start, flood.evidence.end));
+            floods.insert(victim.host, spans.collect());
+        }
+        for (actor, beacons) in &mut self.by_actor {
+            let Some(spans) = actor.peer.and_then(|called| floods.get(&called)) else { continue };
+            beacons.retain(|Episode { evidence, is_reported, .. }| {
+                let overlap =
+                    |&(start, end): &(Time, Time)| (end.min(evidence.end) - start.max(evidence.start)).max(0);
+                *is_reported || 2 * spans.iter().map(overlap).sum::<Time>() <= evidence.end - evidence.start
+            });
+        }
+    }
+
     /// The episodes that have not been reported, which now count as reported. A tunnel's names are
     /// no findings of their own.
     pub fn unreported(&mut self) -> Vec<(&Actor, &Episode)> {
+        self.drop_beacons_within_floods();
         let tunnels: Vec<Actor> =
             self.by_actor.keys().filter(|actor| actor.kind == AlertKind::DnsTunnel).cloned().collect();
         let mut found = Vec::new();

@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use foldhash::HashMap;
 use gannet_net::windows::Entry;
-use gannet_net::{Ends, SECOND, Time};
+use gannet_net::{Ends, Flow, SECOND, Time};
 
 use super::{Alert, AlertKind};
 use crate::{Reason, Verdict};
@@ -116,6 +116,21 @@ impl Evidence {
         }
     }
 
+    pub fn of_flow(flow: &Flow) -> Self {
+        let (ends, room) = (flow.ends, &mut 0);
+        let mut evidence = Self {
+            end: flow.start.saturating_add(flow.duration),
+            records: 1,
+            packets: flow.orig.packets,
+            bytes: flow.orig.ip_bytes as f64,
+            ..Self::new(ends, flow.start)
+        };
+        evidence.sources.add(ends.src, room);
+        evidence.hosts.add(ends.dst, room);
+        evidence.services.add((ends.protocol, ends.dst_port), room);
+        evidence
+    }
+
     /// `room` is how many more distinct values all evidence together may hold.
     pub fn add(&mut self, entry: &Entry, room: &mut usize) {
         (self.start, self.end) = (self.start.min(entry.start), self.end.max(entry.end()));
@@ -175,10 +190,12 @@ impl Evidence {
                 let server = SocketAddr::new(self.first.dst, self.first.dst_port);
                 format!("{src} asked {server} for {name}")
             }
+            AlertKind::Payload => format!("{src} called {port} on {dst}, and {name}"),
         }
     }
 
-    /// An alert with the evidence for its first reason. `name` is the URL, or a tunnel's domain.
+    /// An alert with the evidence for its first reason. `name` is the URL, a tunnel's domain, or what
+    /// was read of a payload.
     pub fn alert(&self, kind: AlertKind, name: &str, score: f64, verdict: Verdict) -> Alert {
         let protocol = self.services.busiest().map_or(self.first.protocol, |service| service.0);
         let has_ports = self.first.has_ports();
@@ -200,6 +217,7 @@ impl Evidence {
             packets: self.packets,
             bytes: self.bytes as u64,
             community_id: self.first.community_id(),
+            class: None,
             url: None,
             host: (kind == AlertKind::DnsTunnel).then(|| name.to_owned()),
             list: None,

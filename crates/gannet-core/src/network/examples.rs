@@ -127,7 +127,8 @@ fn read(
     unlabelled: Option<Truth>,
 ) -> Result<(Vec<Example>, Vec<String>)> {
     let reading = ReadOptions { names: true, label: options.label.clone(), ..ReadOptions::default() };
-    let mut stream = Stream::new(Input::Sources(vec![Source::open(&recording.path)?]), reading);
+    let sources = recording.files.iter().map(|file| Source::open(file)).collect::<gannet_io::Result<_>>()?;
+    let mut stream = Stream::new(Input::Sources(sources), reading);
     let (mut windows, mut examples, mut known) =
         (Windows::default(), Vec::new(), HashMap::<Label, _>::default());
     let (mut is_last, mut has_flows) = (false, false);
@@ -166,12 +167,22 @@ fn read(
     let mut notes = counts.warnings();
     if recording.truth.or(unlabelled).is_none() && known.is_empty() && has_flows {
         let cause = "it has no labels; give it one as FILE=LABEL, such as benign or scan, or name a log's column with --label";
-        return Err(Error::in_file(&recording.path, cause));
+        return Err(Error::in_file(recording.name(), cause));
     }
     if matches!(recording.truth, Some(Truth::Shows(_) | Truth::Malicious)) && examples.is_empty() {
-        notes.push(format!("{}: it has too little of that behaviour to fill a window", recording.path));
+        notes.push(format!("{}: it has too little of that behaviour to fill a window", recording.name()));
     }
     Ok((examples, notes))
+}
+
+/// The windows of a site's traffic, which is one body as in a scan, and benign unless labelled otherwise.
+pub(super) fn of_site(
+    files: &[String],
+    options: &DataOptions,
+    progress: &dyn Progress,
+) -> Result<Vec<Example>> {
+    let site = Recording { files: files.to_vec(), truth: None, weight: 1.0 };
+    examples(&[site], options, Some(Truth::Benign), progress)
 }
 
 /// The examples in `recordings`. Rows without a label take `unlabelled`, or decide nothing.
@@ -194,9 +205,8 @@ pub(super) fn examples(
         all.extend(examples);
     }
     if all.is_empty() {
-        return Err(Error::Refused(
-            "no host in this traffic has enough labelled flows to fill a window".into(),
-        ));
+        let flows = if unlabelled.is_some() { "flows" } else { "labelled flows" };
+        return Err(Error::Refused(format!("no host in this traffic has enough {flows} to fill a window")));
     }
     Ok(all)
 }

@@ -68,12 +68,18 @@ impl Truth {
     }
 }
 
-/// A capture or a log.
+/// Captures and logs that are read as one body of traffic.
 pub(super) struct Recording {
-    pub path: String,
+    pub files: Vec<String>,
     /// The label of all of it. Without one, its rows have theirs.
     pub truth: Option<Truth>,
     pub weight: f32,
+}
+
+impl Recording {
+    pub fn name(&self) -> &str {
+        self.files.first().map_or("", String::as_str)
+    }
 }
 
 /// `FILE=LABEL`, unless a file has that very name.
@@ -133,7 +139,7 @@ fn read_list(source: Source, options: &DataOptions, recordings: &mut Vec<Recordi
             let weight = weight.ok_or_else(|| at_line("its weight is not a positive number"))?;
             match cell(label).map(|label| Truth::of(&label, "", options)) {
                 Some(None) => {}
-                truth => recordings.push(Recording { path, truth: truth.flatten(), weight }),
+                truth => recordings.push(Recording { files: vec![path], truth: truth.flatten(), weight }),
             }
         }
     }
@@ -162,7 +168,7 @@ pub(super) fn recordings(arguments: &[String], options: &DataOptions) -> Result<
                 }
             },
         };
-        recordings.push(Recording { path: path.to_owned(), truth, weight: 1.0 });
+        recordings.push(Recording { files: vec![path.to_owned()], truth, weight: 1.0 });
     }
     Ok(recordings)
 }

@@ -4,11 +4,13 @@ use gannet_learn::calibration::{Platt, Quantiles};
 use gannet_net::windows::Behaviour;
 
 use super::NetworkModel;
-use super::examples::{Answer, Example, examples};
-use super::labels::{Recording, Truth, recordings};
+use super::examples::{Answer, Example, examples, of_site};
+use super::labels::{Recording, recordings};
 use super::model::{Thresholds, matrix};
 use crate::data::Classes;
 use crate::decision::{Calibration, DEFAULT_FPR};
+use crate::drift::Sight;
+use crate::error::file_name;
 use crate::eval::{Outcome, Outcomes};
 use crate::{Changes, DataOptions, Error, EvalOptions, Evaluation, Progress, Result};
 
@@ -47,11 +49,11 @@ pub(super) fn outcomes(
         outcomes.costs = model.learner.margins_and_costs(&rows).1.unwrap_or_default();
     }
     for &(example, margin) in scored {
-        let (behaviour, path) = (example.view.behaviour(), &recordings[example.recording].path);
+        let (behaviour, file) = (example.view.behaviour(), file_name(recordings[example.recording].name()));
         let (is_threat, is_flagged) =
             (example.answer == Answer::Threat, margin > thresholds[behaviour as usize]);
         let (class, decided, score) = (is_threat.into(), is_flagged.into(), platt.probability(margin));
-        let file = path.rsplit(['/', '\\']).next().unwrap_or(path);
+
         let slice = by.map(|by| if by == "kind" { behaviour.name() } else { file });
         let name = || format!("{} of {} in {file}", behaviour.name(), example.actor);
         outcomes.push(Outcome { class, is_threat, decided, is_flagged, score }, slice, name);
@@ -88,8 +90,8 @@ impl NetworkModel {
         .ok_or_else(|| Error::in_file(file, "it has no windows that can be scored"))
     }
 
-    /// A copy whose thresholds refer to a site's benign `traffic`. A behaviour with too few windows
-    /// to measure the budget keeps its threshold, raised above all of them.
+    /// A copy whose thresholds refer to a site's benign `traffic`, and how that traffic looks. A
+    /// behaviour with too few windows to measure the budget keeps its threshold, raised above all of them.
     pub(crate) fn calibrate(
         &self,
         calibration: &Calibration,
@@ -97,10 +99,8 @@ impl NetworkModel {
         fpr: Option<f64>,
         data: &DataOptions,
         progress: &dyn Progress,
-    ) -> Result<(Self, Calibration)> {
-        let recordings: Vec<_> =
-            traffic.iter().map(|path| Recording { path: path.clone(), truth: None, weight: 1.0 }).collect();
-        let examples = examples(&recordings, data, Some(Truth::Benign), progress)?;
+    ) -> Result<(Self, Calibration, Sight)> {
+        let examples = of_site(traffic, data, progress)?;
         let scored = scored(self, examples.iter().filter(|example| example.answer == Answer::Benign));
         let budget = fpr.or(calibration.fpr).unwrap_or(DEFAULT_FPR);
         let mut site = Calibration { benign: benign(&scored, None), ..calibration.clone() };
@@ -124,6 +124,7 @@ impl NetworkModel {
                 None => own.fold(*threshold, f32::max),
             };
         }
-        Ok((model, site))
+        let features = matrix(scored.iter().map(|(example, _)| &example.features));
+        Ok((model, site, Sight { features, margins: scored.iter().map(|&(_, margin)| margin).collect() }))
     }
 }

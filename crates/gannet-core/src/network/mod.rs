@@ -25,6 +25,7 @@ mod measure;
 mod model;
 mod monitor;
 mod names;
+mod payloads;
 mod train;
 mod upkeep;
 

@@ -4,22 +4,26 @@ use std::time::{Duration, Instant};
 
 use gannet_io::Source;
 use gannet_net::windows::{Entry, Window, Windows};
-use gannet_net::{Input, ReadOptions, Records, Stream};
+use gannet_net::{Input, LONGEST_PAYLOAD, ReadOptions, Records, Stream};
 
 use super::episodes::{Actor, Episodes, Subject};
 use super::evidence::Evidence;
-use super::model::Thresholds;
+use super::model::{Thresholds, matrix};
 use super::names::NameJudge;
+use super::payloads::PayloadJudge;
 use super::{Alert, AlertKind, Allowed, NetworkModel, Tally};
-use crate::decision::Calibration;
+
 use crate::detector::Kind;
+use crate::drift::Sight;
 use crate::scan::Detail;
-use crate::{Detector, Error, Lists, Result, Verdict};
+use crate::{Detector, Drift, Error, Lists, Result, Verdict};
 
 /// The least time between two looks at live traffic.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 const SCORED_TOGETHER: usize = 8192;
+/// Alerts that belong to no episode are delivered once this many wait.
+const MOST_WAITING: usize = 1 << 14;
 
 /// How to monitor.
 #[derive(Debug, Clone, Default)]
@@ -42,15 +46,18 @@ pub struct MonitorOptions {
 
 /// Finds attacks in one run of traffic.
 pub struct Monitor<'d> {
+    network: &'d Detector,
     model: &'d NetworkModel,
-    calibration: &'d Calibration,
     thresholds: Thresholds,
     names: Option<NameJudge<'d>>,
+    payloads: Option<PayloadJudge<'d>>,
+    drift: Option<&'d Drift>,
     options: MonitorOptions,
     windows: Windows,
     episodes: Episodes,
     /// What was judged benign, if all is asked for.
     benign: Vec<(Alert, Subject)>,
+    of_payloads: Vec<Alert>,
     tally: Tally,
     on_drops: Box<dyn FnMut(u64) + Send + 'd>,
 }
@@ -64,15 +71,28 @@ impl<'d> Monitor<'d> {
         Ok(Self {
             thresholds: model.thresholds(&network.calibration, options.fpr)?,
             names: urls.map(|urls| NameJudge::new(urls, &options)).transpose()?,
-            calibration: &network.calibration,
+            payloads: None,
+            drift: None,
             windows: Windows::default(),
             episodes: Episodes::new(),
             benign: Vec::new(),
+            of_payloads: Vec::new(),
             tally: Tally::default(),
             on_drops: Box::new(|_| ()),
+            network,
             model,
             options,
         })
+    }
+
+    /// Also judges the bytes of each flow of a capture, with a payload model.
+    pub fn with_payloads(self, detector: &'d Detector) -> Result<Self> {
+        Ok(Self { payloads: Some(PayloadJudge::new(detector, &self.options)?), ..self })
+    }
+
+    /// Counts each window that it judges in `drift`, which must have been made for its network model.
+    pub fn counted_in(self, drift: Option<&'d Drift>) -> Self {
+        Self { drift, ..self }
     }
 
     /// Calls `notify` with the number of packets whenever the kernel has dropped some.
@@ -95,8 +115,9 @@ impl<'d> Monitor<'d> {
         input: Input,
         mut deliver: impl FnMut(Alert) -> std::result::Result<(), E>,
     ) -> std::result::Result<Tally, E> {
-        let live = self.options.live;
-        let mut stream = Stream::new(input, ReadOptions { names: true, live, ..ReadOptions::default() });
+        let (live, payload) = (self.options.live, self.payloads.as_ref().map_or(0, |_| LONGEST_PAYLOAD));
+        let mut stream =
+            Stream::new(input, ReadOptions { names: true, live, payload, ..ReadOptions::default() });
         let (mut next_look, mut has_news) = (Instant::now() + LOOK_EVERY, false);
         while let Some(records) = stream.next_within(LOOK_EVERY / 4) {
             has_news |= !records.is_empty();
@@ -111,7 +132,7 @@ impl<'d> Monitor<'d> {
             if is_due || self.episodes.is_full() {
                 self.alerts(true).into_iter().try_for_each(&mut deliver)?;
                 self.episodes.forget(self.windows.entries.first().map_or(0, |oldest| oldest.start));
-            } else if is_full || self.benign.len() > 1 << 14 {
+            } else if is_full || self.benign.len() + self.of_payloads.len() > MOST_WAITING {
                 self.alerts(false).into_iter().try_for_each(&mut deliver)?;
             }
             if is_full {
@@ -135,6 +156,8 @@ impl<'d> Monitor<'d> {
             (self.on_drops)(records.dropped);
         }
         self.windows.add(records, |ends, _| allowed.kinds(ends));
+        self.of_payloads
+            .extend(self.payloads.iter().flat_map(|judge| judge.judge(&records.flows, &self.options)));
         let Some(names) = self.names.as_mut().filter(|_| !records.names.is_empty()) else { return Ok(()) };
         for (name, finding) in names.judge(&records.names)? {
             let is_blocked = finding.list == Some("block");
@@ -152,8 +175,10 @@ impl<'d> Monitor<'d> {
     fn note_benign(&mut self, kind: AlertKind, subject: Subject, entries: &[&Entry], domain: &str) {
         let (mut evidence, mut room) = (Evidence::new(entries[0].ends, entries[0].start), usize::MAX);
         entries.iter().for_each(|entry| evidence.add(entry, &mut room));
-        self.benign
-            .push((subject.alert(self.calibration.platt, kind, &evidence, domain, Verdict::Benign), subject));
+        self.benign.push((
+            subject.alert(self.network.calibration.platt, kind, &evidence, domain, Verdict::Benign),
+            subject,
+        ));
     }
 
     fn judge_windows(&mut self) {
@@ -161,9 +186,10 @@ impl<'d> Monitor<'d> {
         windows.cut_each(|windows, cut| {
             self.tally.windows += cut.len() as u64;
             for cut in cut.chunks(SCORED_TOGETHER) {
-                for (window, margin) in
-                    cut.iter().zip(self.model.margins(cut.iter().map(|window| &window.features)))
-                {
+                let sight =
+                    Sight::new(&self.model.learner, matrix(cut.iter().map(|window| &window.features)));
+                self.drift.inspect(|drift| drift.add(self.network, &sight));
+                for (window, margin) in cut.iter().zip(sight.margins) {
                     self.judge_window(window, margin, windows);
                 }
             }
@@ -199,21 +225,20 @@ impl<'d> Monitor<'d> {
         members.iter().for_each(|&place| windows.entries[place as usize].claim(behaviour));
     }
 
-    /// What waits to be delivered: the benign, and perhaps the episodes.
+    /// What waits to be delivered: the benign, the payloads, and perhaps the episodes.
     fn alerts(&mut self, with_episodes: bool) -> Vec<Alert> {
         let mut found = std::mem::take(&mut self.benign);
         let episodes = if with_episodes { self.episodes.unreported() } else { Vec::new() };
         for (actor, episode) in episodes {
             let (evidence, subject) = (&episode.evidence, &episode.subject);
             let alert = subject.alert(
-                self.calibration.platt,
+                self.network.calibration.platt,
                 actor.kind,
                 evidence,
                 &actor.domain,
                 Verdict::Malicious,
             );
             found.push((alert, subject.clone()));
-            self.tally.alerts += 1;
         }
         let detail = if self.options.explain { Detail::Full } else { Detail::Main };
         let (mut explained, mut rows) = (Vec::new(), Vec::new());
@@ -230,7 +255,10 @@ impl<'d> Monitor<'d> {
             .into_iter()
             .zip(self.model.reasons(&rows, detail))
             .for_each(|(alert, reasons)| alert.reasons.extend(reasons));
-        found.sort_by(|a, b| a.0.start.total_cmp(&b.0.start));
-        found.into_iter().map(|(alert, _)| alert).collect()
+        let mut alerts: Vec<Alert> = found.into_iter().map(|(alert, _)| alert).collect();
+        alerts.append(&mut self.of_payloads);
+        alerts.sort_by(|a, b| a.start.total_cmp(&b.start));
+        self.tally.alerts += alerts.iter().filter(|alert| alert.verdict == Verdict::Malicious).count() as u64;
+        alerts
     }
 }

@@ -5,13 +5,13 @@ use maud::{Markup, html};
 
 use super::charts::{Axis, Bar, Series, bars, lines};
 use super::{card, page, table, wide_card};
-use crate::error::percent;
+use crate::error::{file_name, percent};
 use crate::{Evaluation, Summary};
 
 const FEATURES_SHOWN: usize = 14;
 
 impl Evaluation {
-    /// A report on how the model of `summary` did on the data called `data`.
+    /// A report on how the model of `summary` did on the file `data`, whose folders it leaves out.
     pub fn report(&self, summary: &Summary, data: &str) -> String {
         let area = |area: Option<f64>| area.map_or("-".into(), |area| format!("{area:.4}"));
         let mut figures = vec![
@@ -52,7 +52,7 @@ impl Evaluation {
             &summary.id[..12],
             self.rule
         );
-        page(&format!("{} on {data}", summary.learner), &subtitle, sections)
+        page(&format!("{} on {}", summary.learner, file_name(data)), &subtitle, sections)
     }
 }
 
@@ -96,7 +96,7 @@ pub(super) fn details(evaluation: &Evaluation, importance: &[(String, f32)], who
     }
 }
 
-fn confusion(Evaluation { classes, confusion, .. }: &Evaluation) -> Markup {
+pub(super) fn confusion(Evaluation { classes, confusion, .. }: &Evaluation) -> Markup {
     html! {
         table {
             tr { th { "true class" } @for name in classes { th { "as " (name) } } }

@@ -3,12 +3,13 @@
 use maud::{Markup, html};
 
 use super::charts::{Axis, Bar, Series, bars, lines};
-use super::evaluation::{curves, details};
+use super::evaluation::{confusion, curves, details};
 use super::{card, page, table, wide_card};
+use crate::error::file_name;
 use crate::{Comparison, DdqnRun, DdqnStudy, EnsembleStudy};
 
 impl Comparison {
-    /// A report on the comparison, for the data called `data`. Curves are from the first split.
+    /// A report on the comparison, for the file `data`, whose folders it leaves out.
     pub fn report(&self, data: &str) -> String {
         let named: Vec<_> =
             self.results.iter().map(|contender| (contender.name(), &contender.evaluation)).collect();
@@ -28,7 +29,7 @@ impl Comparison {
             (wide_card("Training time", bars(&times)))
         };
         page(
-            &format!("Learners on {data}"),
+            &format!("Learners on {}", file_name(data)),
             &format!("{} Curves and errors are from the first split.", self.method()),
             sections,
         )
@@ -50,7 +51,10 @@ impl EnsembleStudy {
             .enumerate()
             .map(|(index, row)| seconds(row.learner.into(), row.ours[6], index))
             .collect();
-        let sections = html! { (wide_card("Table 2", table(&self.cells()))) (curves(&named)) (card("Training time", bars(&times))) };
+        let sections = html! { (wide_card("Table 2", table(&self.cells()))) (curves(&named)) (card("Training time", bars(&times)))
+        @for row in self.results.iter().filter(|row| matches!(row.learner, "oblivious" | "stack")) {
+            (card(&format!("Confusion matrix: {}", row.learner), confusion(&row.evaluation)))
+        } };
         page("Boosting, voting and stacking for malicious URLs", &self.method, sections)
     }
 }

@@ -33,6 +33,7 @@ impl Alert {
             host: host.map(Into::into),
             score: Some(self.score),
             verdict: self.verdict,
+            class: self.class.as_deref(),
             list: self.list,
             raw_score: self.raw_score,
             reasons: self.reasons.clone(),

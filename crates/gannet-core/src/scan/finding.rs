@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::Row;
 use crate::Detector;
+use crate::error::file_name;
 
 /// When a URL was seen, and by whom.
 #[derive(Debug, Clone, Default)]
@@ -107,8 +108,7 @@ impl<'t> Finding<'t> {
         let mut event = match (&row.url, &row.context) {
             (Some(url), _) => url.to_string(),
             _ => {
-                let file = row.file.and_then(|path| path.rsplit(['/', '\\']).next());
-                format!("{}\0{}", file.unwrap_or_default(), row.line.unwrap_or_default())
+                format!("{}\0{}", file_name(row.file.unwrap_or_default()), row.line.unwrap_or_default())
             }
         };
         if let Some(context) = &row.context {

@@ -3,7 +3,7 @@
 use gannet_io::Batch;
 use gannet_learn::{Explainer, Matrix};
 
-use super::{Detail, Purchase, Reason, Row, Verdict};
+use super::{Detail, Purchase, Reason, Row, Scanner, Verdict};
 use crate::decision::{Calibration, Thresholds};
 use crate::error::excerpt;
 use crate::table::payload::describe_bucket;
@@ -105,6 +105,19 @@ impl<'d> TableJudge<'d> {
             };
             row.reasons = Reason::list(parts.baseline, &parts.features, self.detail, None, describe);
         }
+    }
+}
+
+impl<'d> Scanner<'d> {
+    /// Judges payloads, in order. It gives no rows unless it has a payload model.
+    pub(crate) fn payloads(&self, payloads: &[Vec<u8>]) -> Vec<Row<'d>> {
+        let judge = self.table.as_ref().filter(|_| !payloads.is_empty());
+        let Some((judge, view)) = judge.and_then(|judge| Some((judge, judge.model.schema.payload?))) else {
+            return Vec::new();
+        };
+        let mut rows = vec![Row::default(); payloads.len()];
+        judge.judge_with(&view.matrix(payloads), payloads, rows.iter_mut());
+        rows
     }
 }
 

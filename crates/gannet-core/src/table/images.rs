@@ -3,8 +3,8 @@
 use gannet_io::{Source, Table};
 use gannet_net::{Input, ReadOptions, Stream};
 
-use super::PayloadColumns;
 use super::payload::{IMAGE_BYTES, pixel_name};
+use super::{PayloadColumns, Speaker};
 use crate::{Cell, DataOptions, Error, Result};
 
 /// Rows that are handed on together.
@@ -45,11 +45,8 @@ fn of_capture(source: Source) -> (Option<String>, Batches) {
     let options = ReadOptions { payload: IMAGE_BYTES, ..ReadOptions::default() };
     let mut stream = Some(Stream::new(Input::Sources(vec![source]), options));
     let row = |flow: gannet_net::Flow| {
-        let (note, [asked, answered]) = (Some(flow.ends.community_id().unwrap_or_default()), *flow.payload?);
-        [answered, asked]
-            .into_iter()
-            .find(|bytes| !bytes.is_empty())
-            .map(|payload| ImageRow { payload, note })
+        let payload = Speaker::Responder.or_other(&flow)?.1.to_vec();
+        Some(ImageRow { payload, note: Some(flow.ends.community_id().unwrap_or_default()) })
     };
     let next = move || match stream.as_mut()?.next() {
         Some(records) => Some(Ok(records.flows.into_iter().filter_map(row).collect())),

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use binding::{Binding, Reading};
 pub use images::{ImageRow, payload_images};
-pub(crate) use payload::{PayloadColumns, View};
+pub(crate) use payload::{PayloadColumns, Speaker, View};
 pub(crate) use prepare::{prepare, prepare_payloads};
 pub(crate) use train::{priced, train, with_weights};
 

@@ -5,6 +5,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use gannet_io::{Batch, Table, Value, plain_name};
 use gannet_learn::Matrix;
 use gannet_learn::random::mix;
+use gannet_net::Flow;
 use serde::{Deserialize, Serialize};
 
 use crate::file::Section;
@@ -115,6 +116,34 @@ impl PayloadColumns {
                 Ok(payload)
             }
         }
+    }
+}
+
+/// The side of a flow whose bytes are its payload.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Speaker {
+    Originator,
+    Responder,
+}
+
+impl Speaker {
+    /// The side that a model learned from, by the name of its first column. Written images hold the
+    /// responder's bytes, as in the intrusion paper.
+    pub fn of_column(name: &str) -> Self {
+        let name = plain_name(name);
+        let is_reply = ["destination", "response", "reply"].iter().any(|word| name.starts_with(word));
+        if is_reply || name == pixel_name(0) { Self::Responder } else { Self::Originator }
+    }
+
+    /// Its bytes in `flow`, or the other side's if it sent none.
+    pub fn or_other(self, flow: &Flow) -> Option<(Self, &[u8])> {
+        let sides = flow.payload.as_deref()?;
+        let bytes = |speaker: Self| (speaker, &sides[speaker as usize][..]);
+        [self, Self::Originator, Self::Responder].map(bytes).into_iter().find(|(_, bytes)| !bytes.is_empty())
+    }
+
+    pub fn message(self) -> &'static str {
+        ["request", "reply"][self as usize]
     }
 }
 

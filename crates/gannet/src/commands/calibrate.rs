@@ -4,14 +4,14 @@ use anyhow::Result;
 use clap::Args;
 use gannet_core::Detector;
 
-use crate::options::{Labels, check_output, rate};
+use crate::options::{Labels, allow_open_files, check_output, rate};
 use crate::status::{Status, note};
 
 #[derive(Args)]
 pub struct Calibrate {
     /// A model file, builtin:url or builtin:network
     model: String,
-    /// Lists, tables, captures or sensor logs of benign traffic; rows labelled as threats are left out
+    /// Lists, tables, mail, proxy logs, captures or sensor logs of benign traffic; rows labelled as threats are left out
     #[arg(required = true)]
     traffic: Vec<String>,
     /// The model file to write
@@ -27,6 +27,7 @@ pub struct Calibrate {
 impl Calibrate {
     pub fn run(self) -> Result<()> {
         check_output(&self.output, &self.traffic)?;
+        allow_open_files(self.traffic.len());
         let calibrated = Detector::load(&self.model)?.calibrate(
             &self.traffic,
             self.fpr,

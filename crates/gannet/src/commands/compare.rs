@@ -62,7 +62,6 @@ impl Compare {
                 all => write!(out, "\nOn the first split:\n{}", grid(Tradeoff::cells(all))),
             }
         };
-        self.reporting
-            .deliver(&comparison, text, || comparison.report(crate::options::file_name(&self.data[0])))
+        self.reporting.deliver(&comparison, text, || comparison.report(&self.data[0]))
     }
 }

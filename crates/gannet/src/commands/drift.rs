@@ -5,6 +5,7 @@ use anyhow::Result;
 use clap::Args;
 use gannet_core::{Detector, DriftReport, Shift};
 
+use crate::options::allow_open_files;
 use crate::output::{grid, print_json};
 use crate::status::Status;
 
@@ -26,6 +27,7 @@ pub struct Drift {
 
 impl Drift {
     pub fn run(self) -> Result<ExitCode> {
+        allow_open_files(self.inputs.len());
         let report = Detector::load(&self.model)?.drift(&self.inputs, &Status::new())?;
         match self.json {
             true => print_json(&report)?,

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use gannet_core::{Detector, EvalOptions};
 
-use crate::options::{Labels, Reporting, file_name, rate};
+use crate::options::{Labels, Reporting, rate};
 use crate::output::describe_evaluation;
 use crate::status::Status;
 
@@ -44,7 +44,6 @@ impl Eval {
             None => detector.evaluate(&self.data, &options, &Status::new())?,
         };
         let text = |out: &mut dyn Write| out.write_all(describe_evaluation(&evaluation).as_bytes());
-        self.reporting
-            .deliver(&evaluation, text, || evaluation.report(&detector.summary(), file_name(&self.data)))
+        self.reporting.deliver(&evaluation, text, || evaluation.report(&detector.summary(), &self.data))
     }
 }

@@ -14,7 +14,7 @@ use crate::status::note;
 pub struct Features {
     /// A list of URLs, a table with a column of them, a capture or a sensor log; labels are carried over
     input: String,
-    /// The set of features [default: lexical, or conn for a capture]
+    /// The set of features [default: lexical, or conn for a capture file]
     #[arg(long, value_name = "NAME")]
     schema: Option<SetName>,
     /// The CSV file to write [default: standard output]

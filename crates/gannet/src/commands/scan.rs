@@ -100,14 +100,16 @@ impl Scan {
                 return Some(source);
             }
             traffic.push(source);
-            // They all stay open. If the limit cannot be raised, opening the next one will tell.
-            let _ = rlimit::increase_nofile_limit(traffic.len() as u64 + 256);
+            crate::options::allow_open_files(traffic.len());
             None
         };
         let inputs =
             scanner.open_some(&self.inputs, self.input_format.and_then(Layout::format), set_aside)?;
         let mut outcome = job.scan(inputs, &mut totals);
         if outcome.is_ok() && !traffic.is_empty() {
+            if models.has_column_model() && totals.counts.valid() == 0 {
+                note("a table model does not read packets; to use it, scan the output of `gannet features`");
+            }
             outcome = job.scan_traffic(monitor()?, traffic, &mut totals);
         }
         match outcome.and_then(|()| job.finish()) {

@@ -11,7 +11,7 @@ use crate::status::{Status, note};
 
 #[derive(Args)]
 pub struct Train {
-    /// Labelled tables with the same columns
+    /// Labelled tables with the same columns; for traffic, labelled logs, CAPTURE=LABEL or a list of captures
     #[arg(required = true)]
     data: Vec<String>,
     /// The model file to write
@@ -28,7 +28,7 @@ pub struct Train {
     /// A sampler for the training rows
     #[arg(long, value_name = "NAME", value_parser = sampler())]
     resample: Option<Sampler>,
-    /// The false-alarm budget [default: 0.001 for URLs; tables take the likeliest class]
+    /// The false-alarm budget [default: 0.001 for URLs and traffic; tables take the likeliest class]
     #[arg(long, value_name = "RATE", value_parser = rate)]
     fpr: Option<f64>,
     /// The share of rows held back to calibrate and report; 0 does neither [default: 0.2, or 0.1 from 300,000 URLs]

@@ -48,6 +48,10 @@ fn joined(parts: impl IntoIterator<Item = Option<String>>, between: &str) -> Opt
     Some(parts.into_iter().flatten().collect::<Vec<_>>().join(between)).filter(|text| !text.is_empty())
 }
 
+fn class_of(row: &Row) -> Option<String> {
+    row.class.map(|class| format!("({class})"))
+}
+
 pub fn write_row(row: &Row, is_coloured: bool, out: &mut Vec<u8>) -> io::Result<()> {
     let mut place = row.line.map(|line| format!("{} line {line}", row.file.unwrap_or_default()));
     let (context, message) = (row.context.as_deref(), row.message());
@@ -58,7 +62,7 @@ pub fn write_row(row: &Row, is_coloured: bool, out: &mut Vec<u8>) -> io::Result<
         }
         None => row.url.as_deref().map(str::to_owned).or_else(|| place.take()),
     };
-    let record = joined([record, row.class.map(|class| format!("({class})"))], " ").unwrap_or_default();
+    let record = joined([record, class_of(row)], " ").unwrap_or_default();
     let mut entry = Entry::start(row.verdict, row.score, &record, is_coloured, out)?;
 
     let is_link_of_message = message.is_none() && context.is_some_and(|context| context.sender.is_some());
@@ -108,7 +112,8 @@ pub fn write_alert(alert: &Alert, row: &Row, is_coloured: bool, out: &mut Vec<u8
     };
     let ends = format!("from {} to {}", end(alert.src, alert.sources), end(alert.dst, alert.targets));
     let record =
-        joined([Some(alert.kind.name().to_owned()), alert.url.clone(), Some(ends)], " ").unwrap_or_default();
+        joined([Some(alert.kind.name().to_owned()), alert.url.clone(), Some(ends), class_of(row)], " ")
+            .unwrap_or_default();
     let mut entry = Entry::start(alert.verdict, row.score, &record, is_coloured, out)?;
     entry.details([format!("{:.0} to {:.0}", timestamp(alert.start), timestamp(alert.end))])?;
     entry.reasons(row.evidence())

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use gannet_core::network::AlertKind;
 use gannet_core::{Detector, Drift, DriftReport, Records, Row};
 
 use crate::models::Models;
@@ -13,16 +14,20 @@ const STEP: usize = 32;
 /// In sampled records.
 const MEMORY: f64 = 10_000.0;
 
-struct Sample {
+/// What one model has judged.
+pub struct Sample {
     model: String,
     /// `None` for a model that has no record of its training rows.
-    drift: Option<Drift>,
+    pub drift: Option<Drift>,
     offered: AtomicUsize,
 }
 
-/// A sample for the URL model, and one for the table model. Reloading a list does not reset them.
+const KINDS: [&str; 3] = ["table", "url", "network"];
+const NETWORK: usize = 2;
+
+/// A sample for each of the kinds of model. Reloading a list does not reset them.
 #[derive(Default)]
-pub struct Samples([Mutex<Option<Arc<Sample>>>; 2]);
+pub struct Samples([Mutex<Option<Arc<Sample>>>; 3]);
 
 impl Sample {
     /// The first of `count` more records to take, and the step from there.
@@ -35,23 +40,31 @@ impl Sample {
 }
 
 impl Samples {
-    fn of<'m>(&self, models: &'m Models, is_url: bool) -> Option<(Arc<Sample>, &'m Detector)> {
-        let mut known = models.detectors.iter().zip(models.summaries());
-        let (detector, summary) = known.find(|(detector, _)| detector.is_url() == is_url)?;
-        let mut slot = self.0[usize::from(is_url)].lock().ok()?;
-        slot.take_if(|sample| sample.model != summary.id);
-        let start = || Sample {
-            model: summary.id.clone(),
-            drift: Drift::new(detector, MEMORY).ok(),
-            offered: 0.into(),
+    fn of<'m>(&self, models: &'m Models, kind: usize) -> Option<(Arc<Sample>, &'m Detector)> {
+        let (detector, id) = match kind {
+            NETWORK => (models.network(), models.id_of(AlertKind::Scan)),
+            _ => {
+                let mut known = models.detectors.iter().zip(models.summaries());
+                let (detector, summary) = known.find(|(_, summary)| summary.kind == KINDS[kind])?;
+                (detector, summary.id.as_str())
+            }
         };
+        let mut slot = self.0[kind].lock().ok()?;
+        slot.take_if(|sample| sample.model != id);
+        let start =
+            || Sample { model: id.into(), drift: Drift::new(detector, MEMORY).ok(), offered: 0.into() };
         Some((slot.get_or_insert_with(|| start().into()).clone(), detector))
+    }
+
+    /// The sample that takes every window of uploaded traffic.
+    pub fn of_traffic(&self, models: &Models) -> Option<Arc<Sample>> {
+        Some(self.of(models, NETWORK)?.0)
     }
 
     /// Takes the `rows` of a scan, which came from `records` if they are those of a table.
     pub fn offer(&self, models: &Models, rows: &[Row], records: Option<&Records>) {
         let is_url = rows.iter().any(|row| row.url.is_some());
-        let Some((sample, detector)) = self.of(models, is_url) else { return };
+        let Some((sample, detector)) = self.of(models, is_url.into()) else { return };
         let ((first, step), Some(drift)) = (sample.pick(rows.len()), &sample.drift) else { return };
         match records.filter(|_| !is_url) {
             _ if first >= rows.len() => {}
@@ -68,9 +81,10 @@ impl Samples {
 
     /// Each kind of model that has seen enough, with its report.
     pub fn reports(&self, models: &Models) -> impl Iterator<Item = (&'static str, DriftReport)> {
-        [("url", true), ("table", false)].into_iter().filter_map(|(kind, is_url)| {
-            let (sample, detector) = self.of(models, is_url)?;
-            Some((kind, sample.drift.as_ref()?.report(detector)?))
+        let is_started = |&kind: &usize| self.0[kind].lock().is_ok_and(|slot| slot.is_some());
+        (0..KINDS.len()).filter(is_started).filter_map(|kind| {
+            let (sample, detector) = self.of(models, kind)?;
+            Some((KINDS[kind], sample.drift.as_ref()?.report(detector)?))
         })
     }
 }

@@ -50,6 +50,10 @@ impl Results {
         Self(text)
     }
 
+    pub fn size(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn push(&mut self, value: &impl Serialize) -> Reply<()> {
         write_json_line(value, &mut self.0).map_err(Refusal::internal)?;
         self.0.pop();

@@ -30,7 +30,7 @@ pub struct Metrics {
     corrections: IntCounterVec,
     alerts: IntCounterVec,
     evictions: IntCounter,
-    samples: Samples,
+    pub samples: Samples,
 }
 
 fn registered<C: Collector + Clone + 'static>(registry: &Registry, made: prometheus::Result<C>) -> Result<C> {

@@ -18,6 +18,8 @@ use crate::output::AlertRow;
 use crate::selection::{Counts, Layout, Selection};
 
 const MOST_UNPACKED_MEBIBYTES: u64 = 1024;
+/// The size of an answer from which it takes no more findings, and no more other rows.
+const FULL_ANSWER: [usize; 2] = [64 << 20, 32 << 20];
 const LONGEST_SCAN: Duration = Duration::from_secs(60);
 
 #[derive(Deserialize, Default)]
@@ -34,16 +36,21 @@ pub struct UploadQuery {
 struct Answer {
     results: Results,
     counts: Counts,
-    /// Findings, and the other rows, including those left out.
-    offered: [usize; 2],
+    /// The findings in it, and the other rows.
+    listed: [usize; 2],
+    left_out: usize,
     start: Instant,
 }
 
 impl Answer {
     fn add(&mut self, verdict: Verdict, push: impl FnOnce(&mut Results) -> Reply<()>) -> Reply<()> {
-        let offered = &mut self.offered[usize::from(verdict != Verdict::Malicious)];
-        *offered += 1;
-        if *offered <= MOST_RECORDS { push(&mut self.results) } else { Ok(()) }
+        let side = usize::from(verdict != Verdict::Malicious);
+        if self.listed[side] == MOST_RECORDS || self.results.size() >= FULL_ANSWER[side] {
+            self.left_out += 1;
+            return Ok(());
+        }
+        self.listed[side] += 1;
+        push(&mut self.results)
     }
 
     fn check_time(&self) -> Reply<()> {
@@ -53,8 +60,7 @@ impl Answer {
 
     fn summary(&self) -> Value {
         let mut summary = json!(self.counts);
-        summary["left_out"] =
-            self.offered.iter().map(|offered| offered.saturating_sub(MOST_RECORDS)).sum::<usize>().into();
+        summary["left_out"] = self.left_out.into();
         summary
     }
 }
@@ -73,7 +79,8 @@ impl Service {
         let mut answer = Answer {
             results: Results::new(0),
             counts: Counts::default(),
-            offered: [0; 2],
+            listed: [0; 2],
+            left_out: 0,
             start: Instant::now(),
         };
         let summary = match ready.models().takes_as_traffic(&source, layout) {
@@ -119,7 +126,9 @@ impl Service {
         source: Source,
         query: &UploadQuery,
     ) -> Reply<Value> {
+        let sample = self.metrics.samples.of_traffic(models);
         let monitor = models.monitor(query.all, query.explain, false).map_err(Refusal::unusable)?;
+        let monitor = monitor.counted_in(sample.as_ref().and_then(|sample| sample.drift.as_ref()));
         let tally = monitor.run([source], |alert| {
             answer.check_time()?;
             let finding = models.row_of(&alert).finding;

@@ -159,6 +159,23 @@ fn a_scan_does_not_hide_the_attack_that_follows_it() {
 }
 
 #[test]
+fn steady_calls_are_part_of_a_flood_unless_they_outlast_it() {
+    let bursts = |seconds: usize| -> Timed {
+        let forged =
+            |number: usize| at(&format!("198.18.{}.{}:{}", number / 250, number % 250, 2000 + number));
+        let time =
+            |number: usize| 290.0 + (number / 1000 * seconds / 4) as f64 + (number % 1000) as f64 / 2000.0;
+        (0..5000).map(|number| (time(number), udp(forged(number), host(7, 9000), &[0; 600]))).collect()
+    };
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("long.pcap", capture(&[bursts(1800), beacon(6)]))
+        .write("short.pcap", capture(&[bursts(200), beacon(6)]));
+    assert_eq!(kinds(&sandbox.run("scan long.pcap")), "flood");
+    assert_eq!(kinds(&sandbox.run("scan short.pcap")), "flood beacon");
+}
+
+#[test]
 fn allow_lists_take_ranges_ports_and_kinds() {
     let sandbox = attacks();
     let cases = [

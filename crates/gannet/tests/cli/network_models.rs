@@ -86,6 +86,18 @@ fn calibrating_quiets_a_site_s_own_polling_and_keeps_other_alerts() {
 }
 
 #[test]
+fn calibrating_reads_its_traffic_once_and_as_one_body() {
+    let (sandbox, mut packets) = (Sandbox::new(), [beacon(6), ordinary(1)].concat());
+    packets.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (early, late) = packets.split_at(packets.len() - 250);
+    sandbox.write("1.pcap", capture(&[early.to_vec()])).write("2.pcap", capture(&[late.to_vec()]));
+    sandbox.run("calibrate builtin:network 1.pcap 2.pcap -o parts.gannet");
+    assert_eq!(sandbox.pipe("calibrate builtin:network - -o whole.gannet", capture(&[packets])).code, 0);
+    assert!(sandbox.read("parts.gannet") == sandbox.read("whole.gannet"));
+    sandbox.refuses("train 1.pcap=benign 2.pcap=beacon -o 2.pcap", &["also an input"]);
+}
+
+#[test]
 fn a_budget_holds_on_the_site_that_it_was_measured_on() {
     let sandbox = Sandbox::new();
     sandbox.write("site.log", log(0..800, "Malicious")).write("later.log", log(800..1600, "scan"));

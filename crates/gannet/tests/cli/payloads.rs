@@ -6,6 +6,8 @@ use std::net::TcpListener;
 use serde_json::{Value, json};
 
 use crate::costly::iscx;
+use crate::network::wire::{at, session};
+use crate::network::{capture, kinds, port_scan};
 use crate::sandbox::{Sandbox, assert_reasons_add_up, lines, number, word};
 
 fn requests(rows: std::ops::Range<usize>) -> String {
@@ -52,6 +54,43 @@ fn payload_models_score_text_and_written_images_alike() {
         let cited = if learner == "logistic" { "it holds `" } else { "the image of its 18 bytes" };
         assert!(finding["reasons"][0]["text"].as_str().unwrap().starts_with(cited), "{finding}");
     }
+}
+
+#[test]
+fn a_payload_model_judges_the_flows_of_a_capture_beside_their_behaviour() {
+    let sandbox = Sandbox::new();
+    let (attack, harmless) = (format!("{}' OR 1=1--", word(900)), format!("name={}", word(901)));
+    let flow = |start: f64, client: &str, request: &str, reply: &str| {
+        session(start, [at(client), at("192.0.2.80:8080")], request.as_bytes(), reply.as_bytes())
+    };
+    let flows = [
+        flow(20.0, "192.0.2.8:40000", &attack, &harmless),
+        flow(21.0, "192.0.2.9:40000", &harmless, &attack),
+    ];
+    sandbox
+        .write("day.pcap", capture(&[flows.concat(), port_scan(0.0, 1)]))
+        .write("train.csv", requests(0..300));
+    sandbox.write("same.csv", format!("payload\n{attack}\n")).write("allow", "payload port 8080");
+    sandbox.run("train train.csv -o requests --schema payload --learner logistic");
+    let outcome = sandbox.run("scan day.pcap --model requests");
+    assert_eq!(
+        (kinds(&outcome).as_str(), outcome.column("src")),
+        ("scan payload", vec![json!("192.0.2.1"), json!("192.0.2.8")])
+    );
+    let (alert, row) = (&outcome.rows()[1], sandbox.run("scan same.csv --model requests").json());
+    assert_eq!((&alert["score"], &alert["model"]), (&row["score"], &row["model"]));
+    assert_eq!(
+        alert["reasons"][0]["text"],
+        "192.0.2.8 called port 8080/tcp on 192.0.2.80, and 18 bytes of the request were judged"
+    );
+    assert_reasons_add_up(alert);
+    assert_eq!(kinds(&sandbox.run("scan day.pcap --model requests --allow allow")), "scan");
+    assert_eq!(kinds(&sandbox.run("scan day.pcap --model requests --all")).matches("payload").count(), 2);
+
+    sandbox.write("replies.csv", requests(0..300).replacen("payload", "response", 1));
+    sandbox.run("train replies.csv -o replies --payload response --learner logistic");
+    assert_eq!(sandbox.run("scan day.pcap --model replies").column("src"), ["192.0.2.1", "192.0.2.9"]);
+    sandbox.refuses("scan - --follow --input-format pcap --model replies", &["not live traffic"]);
 }
 
 #[test]

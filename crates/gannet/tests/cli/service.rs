@@ -106,6 +106,23 @@ fn the_metrics_tell_when_the_traffic_drifts() {
 }
 
 #[test]
+fn the_metrics_give_the_drift_of_uploaded_traffic() {
+    use crate::network::{capture, ordinary};
+    let sandbox = Sandbox::new();
+    let day = capture(&(1..20).map(ordinary).collect::<Vec<_>>());
+    let server = Server::start(sandbox.write("day.pcap", &day), "");
+    assert!(!server.get("/metrics").contains(r#"kind="network""#));
+    assert_eq!(server.try_post("/v1/files", &day).unwrap().0, 200);
+    let (metrics, report) =
+        (server.get("/metrics"), sandbox.run("drift builtin:network day.pcap --json").json());
+    for (name, expected) in [("rows", &report["rows"]), ("score_psi", &report["score"]["psi"])] {
+        let start = format!(r#"gannet_drift_{name}{{kind="network"}} "#);
+        let value = metrics.lines().find_map(|line| line.strip_prefix(&start)).unwrap();
+        assert_eq!(value.parse().ok(), expected.as_f64(), "{name}");
+    }
+}
+
+#[test]
 fn other_sites_and_strangers_are_refused() {
     let sandbox = Sandbox::new();
     let server = Server::start(&sandbox, "");
@@ -303,4 +320,25 @@ fn stored_corrections_keep_opening_and_are_a_table_to_train_on() {
     assert!(sandbox.text("corrections.jsonl").contains(&format!(r#"{{"url":"{PLAIN}","label":"benign""#)));
     sandbox.write("other.csv", "url,label").refuses("serve --listen 0 --corrections other.csv", &["line 1"]);
     assert_eq!(sandbox.text("other.csv"), "url,label");
+}
+
+#[test]
+fn a_correction_replaces_only_that_of_its_own_url() {
+    let sandbox = Sandbox::new();
+    let server = Server::start(&sandbox, "");
+    for url in [&format!("https://a.example/?q=\"{PLAIN}"), PLAIN, PLAIN] {
+        assert_eq!(server.post("/v1/corrections", json!({"url": url, "label": "benign"})).0, 200);
+    }
+    assert_eq!(server.get("/v1/corrections").lines().count(), 2);
+}
+
+#[test]
+fn long_rows_neither_swell_an_answer_nor_crowd_a_finding_out() {
+    let sandbox = Sandbox::new();
+    let server = Server::start(sandbox.write("allow", "a.example"), " --allow allow");
+    let list = format!("https://a.example/{}\n", "a".repeat(1 << 20)).repeat(40) + LURE;
+    let head = format!("POST /v1/files HTTP/1.0\r\nContent-Length: {}\r\n\r\n", list.len());
+    let response = std::io::read_to_string(server.send(&(head + &list))).unwrap();
+    let answer: Value = serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap();
+    assert_eq!((&answer["summary"]["left_out"], &answer["results"][32]["url"]), (&json!(8), &json!(LURE)));
 }

@@ -143,3 +143,14 @@ fn calibration_shrugs_off_a_busy_host_and_a_few_threats() {
     sandbox.run("calibrate builtin:url clean.txt -o m");
     assert_eq!(sandbox.run("drift m clean.txt").code, 0);
 }
+
+#[test]
+fn calibrate_tells_how_to_pass_over_a_column_that_is_no_label() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "export.csv",
+        lines(0..400, "url,user,status", |row| format!("{}.example/a,kim,404", word(row))),
+    );
+    sandbox.refuses("calibrate builtin:url export.csv -o m --fpr 0.01", &["`status`", "--drop"]);
+    sandbox.run("calibrate builtin:url export.csv -o m --fpr 0.01 --drop status");
+}

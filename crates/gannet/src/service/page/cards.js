@@ -4,6 +4,7 @@ const LONGEST_SHOWN = 600;
 const MOST_REASONS = 4;
 const ALERTS = {
   scan: "Scan", flood: "Flood", brute_force: "Password guessing", beacon: "Beacon", dns_tunnel: "DNS tunnel", url: "Request",
+  payload: "Payload",
 };
 
 /** `text` with the characters that cannot be seen, or that turn text around, written out. */
