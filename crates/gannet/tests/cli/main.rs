@@ -1,6 +1,7 @@
 //! The real binary, run as users run it. These tests are one program so that it links once.
 
 mod costly;
+mod docs;
 mod logs;
 mod lookups;
 mod mail;
