@@ -71,10 +71,10 @@ impl Detector {
         run(py, 1, || Ok(serde_json::json!(self.0.summary()).to_string()))
     }
 
-    /// Each column's name and whether it is categorical; none unless it is a table model.
-    fn fields(&self) -> Vec<(String, bool)> {
-        let fields = self.0.fields().into_iter().flatten();
-        fields.map(|field| (field.name, field.categories.is_some())).collect()
+    /// Each column's name and whether it is categorical; none for a URL model.
+    fn fields(&self) -> PyResult<Vec<(String, bool)>> {
+        let fields = if self.0.is_url() { Vec::new() } else { guarded(|| self.0.fields())? };
+        Ok(fields.into_iter().map(|field| (field.name, field.categories.is_some())).collect())
     }
 
     fn codes(&self, column: usize, texts: Vec<String>) -> PyResult<Numbers<f32>> {

@@ -1,7 +1,9 @@
 //! Fitting learners and applying samplers.
 
+use std::sync::Mutex;
+
 use gannet_core::arrays::{Dataset, Field, Group};
-use gannet_core::{DataOptions, Preset, Quiet, Sampler, TrainOptions};
+use gannet_core::{DataOptions, Preset, Progress, Sampler, TrainOptions};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -81,6 +83,17 @@ pub fn fit(
     Ok((Detector(fitted.detector), fitted.classes, fitted.doubt))
 }
 
+/// Keeps what the command line would print.
+#[derive(Default)]
+struct Notes(Mutex<Vec<String>>);
+
+impl Progress for Notes {
+    fn note(&self, note: &str) {
+        self.0.lock().iter_mut().for_each(|notes| notes.push(note.into()));
+    }
+}
+
+/// The detector, and the notes on how it was made.
 #[pyfunction]
 pub fn train(
     py: Python,
@@ -89,10 +102,12 @@ pub fn train(
     drop: Vec<String>,
     fpr: Option<f64>,
     holdout: Option<f64>,
-) -> PyResult<Detector> {
+) -> PyResult<(Detector, Vec<String>)> {
     let (threads, mut options) = (recipe.threads, recipe.options()?);
     (options.data.drop, options.fpr, options.holdout) = (drop, fpr, holdout);
-    run(py, threads, || Ok(Detector(gannet_core::train(&files, &options, &Quiet)?.detector)))
+    let notes = Notes::default();
+    let trained = run(py, threads, || gannet_core::train(&files, &options, &notes))?;
+    Ok((Detector(trained.detector), notes.0.into_inner().unwrap_or_default()))
 }
 
 /// Each new row's origin, the places of the synthetic rows, and their values by column.

@@ -169,3 +169,11 @@ def test_every_sampler_is_there_and_tomek_links_are_imbalanced_learns():
 def test_bad_input_names_its_cause(flows, parameters, fitting, error, cause):
     with pytest.raises(error, match=cause):
         gannet.LeafwiseClassifier(**parameters).fit(**{"X": flows[0], "y": flows[1], **fitting})
+
+
+def test_root_class_weights_lie_between_equal_and_balanced(flows):
+    def share_of_attacks(weights):
+        model = gannet.LogisticClassifier(class_weights=weights).fit(*flows)
+        return model.predict_proba(flows[0])[:, 0].mean()
+
+    assert share_of_attacks("equal") < share_of_attacks("root") < share_of_attacks("balanced")

@@ -100,3 +100,17 @@ def test_training_writes_the_command_lines_file(flows, command, tmp_path):
         detector.scan(shuffled.drop(columns="seconds"))
     with pytest.raises(ValueError, match="`bytes` must hold numbers"):
         detector.scan(shuffled.assign(bytes="many"))
+
+
+def test_training_tells_what_it_dropped(flows, tmp_path, caplog):
+    flows[0].assign(label=flows[1], id=range(600)).to_csv(tmp_path / "flows.csv", index=False)
+    gannet.train(tmp_path / "flows.csv", settings={"trees": 5})
+    assert "dropped the column `id`" in caplog.text
+
+
+def test_a_payload_model_is_refused_by_name(command, tmp_path):
+    frame = pd.DataFrame({"payload": [f"{row}{'OR' * (row % 2)}" for row in range(60)], "label": [0, 1] * 30})
+    frame.to_csv(tmp_path / "requests.csv", index=False)
+    command("train", "requests.csv", "-o", "m", "--schema", "payload", "--learner", "logistic", "--json")
+    with pytest.raises(ValueError, match="payload model"):
+        gannet.scan(frame, model=tmp_path / "m")

@@ -59,10 +59,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if isinstance(self.class_weights, dict):
             factors = np.array([self.class_weights.get(label, 1) for label in classes], np.float32)
             data.weights = factors[data.labels] * (1 if data.weights is None else data.weights)
-        elif self.class_weights in (None, "equal", "balanced"):
+        elif self.class_weights in (None, "equal", "balanced", "root"):
             settings["class_weights"] = self.class_weights
         else:
-            raise ValueError("class_weights is 'equal', 'balanced', or a dictionary from label to weight")
+            raise ValueError("class_weights is 'equal', 'balanced', 'root', or a dictionary by label")
         label = y.name if isinstance(getattr(y, "name", None), str) else None
         given = pairs(settings | dict(self.settings or {}))
         recipe = Recipe(

@@ -1,6 +1,7 @@
 """Models, and scanning with them."""
 
 import json
+import logging
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -180,6 +181,12 @@ def train(
     seed: int = 42,
     n_jobs: int | None = None,
 ) -> Detector:
-    """Trains on files of labelled URLs or on any labelled table, as `gannet train` does."""
+    """Trains on files of labelled URLs or on any labelled table, as `gannet train` does.
+
+    Its notes, such as on a column that it dropped, go to the logger `gannet`, as warnings.
+    """
     recipe = Recipe(learner, preset, pairs(settings or {}), label, listed(positive), seed, threads(n_jobs))
-    return Detector(_native.train(_paths(data), recipe, _paths(drop), fpr, holdout))
+    native, notes = _native.train(_paths(data), recipe, _paths(drop), fpr, holdout)
+    for note in notes:
+        logging.getLogger("gannet").warning("%s", note)
+    return Detector(native)
