@@ -87,21 +87,21 @@ fn split_label(argument: &str) -> Option<(&str, &str)> {
     argument.rsplit_once('=').filter(|(file, _)| !Source::exists(argument) && Source::exists(file))
 }
 
-fn is_list(source: &Source) -> bool {
-    let heading = source
-        .head()
-        .and_then(|head| head.split(|&byte| byte == b'\n' || byte == b'\r').next())
-        .unwrap_or_default();
-    let heading = String::from_utf8_lossy(heading);
-    let names: Vec<String> = heading.split([',', '\t', ';']).map(plain_name).collect();
-    names.iter().any(|name| name == CAPTURE)
-        && names.iter().all(|name| [CAPTURE, "kinds", "kind", "label", "weight"].contains(&name.as_str()))
+/// Whether `source`, which was opened from `file`, is a table of captures and their labels.
+fn is_list(source: &Source, file: &str) -> bool {
+    let names_captures = |head: &[u8]| String::from_utf8_lossy(head).to_lowercase().contains(CAPTURE);
+    let is_known =
+        |name: &String| [CAPTURE, "kinds", "kind", "label", "weight"].contains(&plain_name(name).as_str());
+    source.head().is_some_and(names_captures)
+        && Table::open(file)
+            .is_ok_and(|table| table.position(CAPTURE).is_some() && table.columns().iter().all(is_known))
 }
 
 /// Whether an argument of `train` names traffic, and not a table to learn from.
 pub(crate) fn is_labelled_traffic(argument: &str) -> bool {
     let file = split_label(argument).map_or(argument, |(file, _)| file);
-    Source::can_reopen(file) && Source::open(file).is_ok_and(|source| is_traffic(&source) || is_list(&source))
+    Source::can_reopen(file)
+        && Source::open(file).is_ok_and(|source| is_traffic(&source) || is_list(&source, file))
 }
 
 /// The label that the two folders around a capture give it.
@@ -159,7 +159,7 @@ pub(super) fn recordings(arguments: &[String], options: &DataOptions) -> Result<
             }
             None if !Source::can_reopen(argument) => (argument.as_str(), None),
             None => match Source::open(argument)? {
-                source if is_list(&source) => {
+                source if is_list(&source, argument) => {
                     read_list(source, options, &mut recordings)?;
                     continue;
                 }

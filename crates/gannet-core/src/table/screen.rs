@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use gannet_io::plain_name;
 
 use super::Feature;
+use super::typing::is_amount;
 use crate::data::{Column, day_number};
 
 const IDENTIFIERS: &[&str] = &[
@@ -56,7 +57,7 @@ pub(super) fn unfit(column: &Column, is_kdd: bool) -> Option<&'static str> {
         "it holds payloads, which --schema payload learns from"
     } else if ADDRESSES.contains(&name.as_str()) || mostly(|text| text.parse::<std::net::IpAddr>().is_ok()) {
         "it holds addresses, which belong to one network"
-    } else if texts.len() >= FEWEST_ROWS && texts.len() * 2 > rows {
+    } else if texts.len() >= FEWEST_ROWS && texts.len() * 2 > rows && !mostly(is_amount) {
         "nearly every row has its own text"
     } else if texts.is_empty() && column.numbers.iter().all(|number| number.is_nan()) {
         "it is empty"

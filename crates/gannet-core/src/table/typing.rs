@@ -11,7 +11,7 @@ pub(crate) fn number_category(number: f32) -> String {
 }
 
 /// Text such as `1,234`, `$5` or `12 %`, which is surely an amount, but not plainly which.
-fn is_amount(text: &str) -> bool {
+pub(super) fn is_amount(text: &str) -> bool {
     let digits = text.trim_matches(|c: char| "$€£¥%()+- \u{a0}".contains(c));
     let is_numeral = digits.starts_with(|c: char| c.is_ascii_digit())
         && digits.chars().all(|c| c.is_ascii_digit() || ".,".contains(c));

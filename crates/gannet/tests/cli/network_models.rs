@@ -119,3 +119,16 @@ fn a_model_is_updated_and_its_drift_is_measured() {
     sandbox.write("other.pcap", capture(&(1..60).map(ordinary).collect::<Vec<_>>()));
     assert_ne!(sandbox.run("drift old.gannet other.pcap").out, sandbox.run("drift old.gannet new.log").out);
 }
+
+#[test]
+fn a_list_of_captures_may_be_saved_by_a_spreadsheet() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a", capture(&[ordinary(1)])).write("b", capture(&[port_scan(0.0, 1)]));
+    sandbox.write("plain.csv", "capture,label\na,normal\nb,scan\n");
+    sandbox.write("saved.csv", "sep=,\n\"capture\",\"label\",\na,normal,\nb,scan,\n");
+    for list in ["plain", "saved"] {
+        sandbox.run(&format!("train {list}.csv -o {list} --holdout 0 --set trees=5"));
+    }
+    assert_eq!(sandbox.run("inspect saved --json").json()["kind"], "network");
+    assert!(sandbox.read("plain") == sandbox.read("saved"));
+}

@@ -186,3 +186,11 @@ fn resampling_keeps_real_rows_and_adds_whole_new_ones() {
         .write("few.csv", flows(0..30))
         .refuses("resample few.csv --method adasyn", &["`flood` has 4 training rows"]);
 }
+
+#[test]
+fn unclear_amounts_are_refused_and_not_dropped_as_identifiers() {
+    let amounts = lines(0..40, "bytes,x,label", |row| format!("\"1,{}\",{},{}", 100 + row, row % 7, row % 2));
+    Sandbox::new()
+        .write("rows.csv", amounts)
+        .refuses("train rows.csv -o m", &["`bytes`", "text in a column of numbers"]);
+}
