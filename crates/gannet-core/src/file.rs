@@ -126,7 +126,10 @@ impl<'f> Reader<'f> {
 pub(crate) fn read(path: &str) -> Result<Vec<u8>, Fault> {
     let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
     (&mut file).take(MAGIC.len() as u64).read_to_end(&mut bytes)?;
-    if bytes == MAGIC && file.take(LARGEST_FILE).read_to_end(&mut bytes)? as u64 == LARGEST_FILE {
+    if bytes == MAGIC
+        && (file.metadata()?.len() > LARGEST_FILE
+            || file.take(LARGEST_FILE).read_to_end(&mut bytes)? as u64 == LARGEST_FILE)
+    {
         return Err("it is larger than the limit of 2 GiB".into());
     }
     Ok(bytes)

@@ -1,5 +1,6 @@
 //! Opens, decompresses and reads lists, tables, mail and proxy logs. Formats are told by content, not by file name.
 
+mod contain;
 mod error;
 mod lines;
 mod mail;
@@ -10,6 +11,7 @@ mod source;
 mod table;
 mod tail;
 mod time;
+mod unpack;
 
 pub use error::{Error, Result};
 pub use lines::{Chunk, Lines};
@@ -18,6 +20,6 @@ pub use names::{folded, plain_name};
 pub use output::write_atomically;
 pub use proxy::{ProxyLog, Request};
 pub use source::Source;
-pub use table::{Batch, KDD_COLUMNS, Table, Value};
+pub use table::{Batch, KDD_COLUMNS, Table, Texts, Value};
 pub use tail::{Rotation, Tail};
 pub use time::Time;

@@ -31,7 +31,9 @@ impl Time {
             return Self::from_seconds(if number > 1e11 { number / 1e3 } else { number })
                 .filter(|_| number > 1e8);
         }
-        let local = || text.replacen(' ', "T", 1).parse::<NaiveDateTime>().map(|time| time.and_utc());
+        let local = || {
+            text.replacen(' ', "T", 1).replace('/', "-").parse::<NaiveDateTime>().map(|time| time.and_utc())
+        };
         let zoned = || text.parse().or_else(|_| DateTime::parse_from_str(text, "%d/%b/%Y:%T %z"));
         let time = local().or_else(|_| zoned().map(|time| time.to_utc()));
         Self::from_seconds(time.ok()?.timestamp_micros() as f64 / 1e6)

@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Write};
 
-use gannet_io::{Lines, Source, Table, Value, write_atomically};
+use gannet_io::{Lines, Source, Table, Time, Value, write_atomically};
 use proptest::prelude::*;
 
 const CLEAN: &str = "bytes,rate,service,label\n1200,0.5,http,benign\n35,,café,attack\n7,1234.25,,benign\n";
@@ -117,6 +117,44 @@ fn an_ambiguous_number_stays_text() {
 }
 
 #[test]
+fn a_point_that_may_group_thousands_is_not_read_as_a_decimal_mark() {
+    assert_eq!(rows("a;b\n1.234;x\n512;y\n")[1][0], "Text(\"1.234\")");
+    for clear in ["a,b\n1.234,x\n512,y\n", "a;b\n1.234;x\n2.500;y\n", "a;b\n1.234;0.5\n512;1\n"] {
+        assert_eq!(rows(clear)[1][0], "Number(1.234)", "{clear}");
+    }
+}
+
+#[test]
+fn parquet_s_types_keep_their_meaning() {
+    let table = Table::new(source(include_bytes!("tables/types.parquet")).unwrap()).unwrap();
+    assert_eq!(table.columns(), ["nanoseconds", "identifier", "share", "half"]);
+    let batch = table.first_rows().unwrap();
+    assert_eq!(Time::parse(&batch.text(0, 0)), Time::parse("2025/01/31 10:00:01"));
+    assert!(batch.is_time(0) && Time::parse(&batch.text(0, 0)).is_some());
+    assert_eq!(batch.text(0, 1), "1152921504606846977");
+    assert_eq!([batch.value(0, 2), batch.value(0, 3)], [-0.25, 1.5].map(Value::Number));
+    assert!(
+        (0..4).all(|column| batch.value(1, column) == Value::Missing && batch.text(1, column).is_empty())
+    );
+}
+
+#[test]
+fn a_stray_cell_far_from_a_sheet_s_table_spoils_its_own_row_alone() {
+    let read = rows(include_bytes!("tables/far-cell.xlsx"));
+    assert_eq!(read[..4], rows(CLEAN));
+    assert!(read[5][0].starts_with("line 1048576: the row has 16384 cells"), "{read:?}");
+}
+
+#[test]
+fn iscx_columns_are_derived_however_its_header_and_times_are_written() {
+    for time in ["2010-06-13T23:57:19", "6/13/2010 11:57 PM", "13 Jun 2010 23:57"] {
+        let row = format!("a,192.0.2.1,,{time},\n");
+        let read = rows(format!("APPNAME,Source,destination,startDateTime,stopDateTime\n{row}b,,,,\n"));
+        assert_eq!(read[1][7..9], ["Number(23.0)", "Number(57.0)"], "{time}");
+    }
+}
+
+#[test]
 fn a_ragged_row_is_reported_with_its_line() {
     for end in ["\n", "\r\n"] {
         let read = rows(format!("{CLEAN}\n1,2\n3,4,x,y\n").replace('\n', end));
@@ -202,6 +240,40 @@ proptest! {
         let plain = text.replace("\r\n", "\n").replace('\r', "\n");
         let expected: Vec<_> = (1..).zip(plain.lines().map(str::to_owned)).filter(|(_, line)| !line.trim().is_empty()).collect();
         prop_assert_eq!(lines(Source::from_reader("pipe", Trickle(Cursor::new(text.into()), step)).unwrap(), 100), expected);
+    }
+
+        #[test]
+    fn a_damaged_binary_table_is_read_or_refused(is_parquet: bool, damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..4)) {
+        let mut bytes: Vec<u8> = if is_parquet { include_bytes!("tables/types.parquet").into() } else { include_bytes!("tables/flows.xlsx").into() };
+        damage.into_iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = byte);
+        prop_assert!(read(source(bytes).and_then(Table::new)).err().is_none_or(|error| error.file == "sample"));
+    }
+
+    #[test]
+    fn iscx_xml_gives_back_the_text_of_its_cells(name in "[a&<é\" ]{0,8}a", noise in "(<x>|</x>|<Tag/>|&|<!--|-->|</T>){0,4}") {
+        let escaped = name.replace('&', "&amp;").replace('<', "&#60;");
+        let xml = format!("<dataroot><T><appName>{escaped}</appName>{noise}</T></dataroot>");
+        match Table::new(source(xml).unwrap()) {
+            Ok(table) => prop_assert_eq!(table.first_rows().unwrap().text(0, 0), name.trim()),
+            Err(error) => prop_assert!(!noise.is_empty() && error.cause.starts_with("line 1: ")),
+        }
+    }
+
+    #[test]
+    fn a_number_is_the_same_in_every_notation(thousands in 1..999u32, units in 0..1000u32, cents in 0..100u32, notation in 0..4usize) {
+        let (grouping, mark) = [("", "."), (",", "."), (".", ","), ("\u{a0}", ",")][notation];
+        let expected: f64 = format!("-{thousands}{units:03}.{cents:02}").parse().unwrap();
+        let table = Table::new(source(format!("a\tb\n-{thousands}{grouping}{units:03}{mark}{cents:02}\t1\n")).unwrap()).unwrap();
+        prop_assert_eq!(table.first_rows().unwrap().value(0, 0), Value::Number(expected));
+    }
+
+    #[test]
+    fn a_time_is_read_as_it_was_shown(millis in 100_000_001_000..4_000_000_000_000u64) {
+        let time = Time::parse(&millis.to_string()).unwrap();
+        prop_assert_eq!(time.micros() as u64, millis * 1000);
+        for text in [time.to_string(), time.as_suricata(), time.to_string().replace('T', " ").replace('Z', "")] {
+            prop_assert_eq!(Time::parse(&text), Some(time));
+        }
     }
 
     #[test]

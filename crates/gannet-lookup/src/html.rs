@@ -23,12 +23,13 @@ impl Tally {
     }
 }
 
+/// The counts of a page's links, forms and frames.
 #[derive(Default)]
-pub(crate) struct Markup {
-    pub title: String,
-    pub iframes: u32,
-    pub password_fields: u32,
-    pub outside_forms: u32,
+pub struct Markup {
+    title: String,
+    pub(crate) iframes: u32,
+    pub(crate) password_fields: u32,
+    pub(crate) outside_forms: u32,
     event_handlers: u32,
     outside_links: u32,
     dead_anchors: u32,
@@ -119,10 +120,12 @@ impl Markup {
         }
     }
 
+    /// The page's title, as one short line.
     pub fn short_title(&self) -> Option<String> {
         Some(one_line(&self.title)).filter(|title| !title.is_empty())
     }
 
+    /// The look-up columns, for a page under the domain `own`.
     pub fn columns(&self, own: &str) -> [(&'static str, f32); 17] {
         let tallies = [self.anchors, self.media, self.resources, self.styles, self.forms, self.icons];
         let links: u32 = tallies.iter().map(|tally| tally.all()).sum();

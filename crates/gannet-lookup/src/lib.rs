@@ -31,6 +31,7 @@ pub use address::AddressRules;
 pub use client::Client;
 pub use download::download;
 pub use failure::Error;
+pub use html::Markup;
 pub use ipnet::IpNet;
 pub use registration::Record;
 pub use settings::{Settings, address_range, resolver_address};

@@ -77,12 +77,19 @@ pub enum Input {
 }
 
 /// Where a reader sends its batches.
-pub(crate) struct Outlet(SyncSender<Records>);
+pub(crate) struct Outlet {
+    batches: SyncSender<Records>,
+    /// Whether the reader and its consumer may not work at once.
+    pub takes_turns: bool,
+}
 
 impl Outlet {
     /// Hands `records` over. False once nobody listens.
     pub fn send(&self, records: &mut Records) -> bool {
-        (records.is_empty() && records.open.is_none()) || self.0.send(std::mem::take(records)).is_ok()
+        let send = |records| self.batches.send(records).is_ok();
+        // In turns, an empty batch is taken only when the consumer is done with the full one.
+        (records.is_empty() && records.open.is_none())
+            || (send(std::mem::take(records)) && (!self.takes_turns || send(Records::default())))
     }
 }
 
@@ -93,11 +100,14 @@ pub struct Stream {
 }
 
 impl Stream {
-    /// Starts reading.
+    /// Starts reading. With a pool of one thread, files are read only while the consumer waits.
+
     pub fn new(input: Input, options: ReadOptions) -> Self {
-        let (sender, batches) = sync_channel(64);
+        let takes_turns =
+            rayon::current_num_threads() == 1 && !options.live && matches!(input, Input::Sources(_));
+        let (sender, batches) = sync_channel(if takes_turns { 0 } else { 64 });
         let read = move || {
-            let (mut meter, outlet) = (Meter::new(&options), Outlet(sender));
+            let (mut meter, outlet) = (Meter::new(&options), Outlet { batches: sender, takes_turns });
             match input {
                 Input::Interface(interface) => interface.read(&mut meter, &outlet)?,
                 Input::Sources(sources) => {

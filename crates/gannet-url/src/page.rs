@@ -9,6 +9,8 @@ use crate::{Link, SuffixList, Url, links_in_text};
 const DEEPEST: usize = 4;
 /// More than any address that a link's text could show.
 const LONGEST_TEXT: usize = 2048;
+/// The most that the copies of a `<base>` may take. Later relative links lead to a host that is known.
+const MOST_JOINED: usize = 64 << 20;
 
 /// The links in `html`: where it leads, submits, redirects and loads pages or scripts from, and
 /// the URLs in its text and its scripts. Images and style sheets are left out.
@@ -16,7 +18,7 @@ pub fn links_in_page(html: &str, suffixes: &SuffixList) -> Vec<Link<'static>> {
     // Whether the inside of <style> or <textarea> is markup depends on the tree around it, and on
     // the mail program. Either reading alone would let a link hide, so there are two.
     let [mut links, more] = [true, false].map(|has_raw_text| {
-        let mut page = Page { suffixes, links: Vec::new(), base: None, has_raw_text };
+        let mut page = Page { suffixes, links: Vec::new(), base: None, joined: 0, has_raw_text };
         page.read(html, None, 0);
         page.links
     });
@@ -30,6 +32,8 @@ struct Page<'s> {
     suffixes: &'s SuffixList,
     links: Vec<Link<'static>>,
     base: Option<url::Url>,
+    joined: usize,
+
     has_raw_text: bool,
 }
 
@@ -128,7 +132,10 @@ impl Page<'_> {
             }
             _ if Url::has_scheme(target) => Some(target.to_owned()),
             (Ok(_), _) => Url::parse(target).is_ok().then(|| target.to_owned()),
-            (_, Some(base)) => base.join(target).ok().map(String::from).filter(|url| Url::has_scheme(url)),
+            (_, Some(base)) if self.joined < MOST_JOINED => {
+                self.joined += base.as_str().len();
+                base.join(target).ok().map(String::from).filter(|url| Url::has_scheme(url))
+            }
             _ if target.starts_with("//") || target.starts_with("\\\\") => Some(format!("https:{target}")),
             _ => self.suffixes.is_link(target).then(|| target.to_owned()),
         };

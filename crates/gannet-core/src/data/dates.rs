@@ -19,3 +19,20 @@ pub(crate) fn day_number(text: &str) -> Option<u32> {
     let is_real = (1..=12).contains(&month) && (1..=31).contains(&day);
     is_real.then(|| (year as f64 * 365.25 + (month - 1) as f64 * 30.4375 + (day - 1) as f64 * 0.98) as u32)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_of_a_day_agrees_and_days_keep_their_order() {
+        let mut before = 0;
+        for seconds in (1_000_000_000..2_000_000_000).step_by(86_400 * 7) {
+            let text = jiff::Timestamp::from_second(seconds).unwrap().to_string();
+            let day = day_number(&text).unwrap();
+            assert!(day > std::mem::replace(&mut before, day), "{text}");
+            assert_eq!(day_number(&text[..10].replace('-', "")), Some(day));
+            assert!(day_number(&format!("{seconds}000")).unwrap().abs_diff(day) <= 3, "{text}");
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! Labelled files, read whole into memory in one pass.
 
 use foldhash::HashMap;
-use gannet_io::{Batch, Table, Value};
+use gannet_io::{Batch, Table, Texts, Value};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -41,27 +41,18 @@ pub(crate) struct Column {
 }
 
 impl Column {
-    fn extend(&mut self, batch: &Batch, column: usize) {
+    /// Times are taken as text, as in every other format, unless the column `is_kept`.
+    fn extend(&mut self, batch: &Batch, column: usize, is_kept: bool) {
+        let is_time = batch.is_time(column) && !is_kept;
         for row in 0..batch.rows() {
-            let value = batch.value(row, column);
+            let time = is_time.then(|| batch.text(row, column)).filter(|time| !time.is_empty());
+            let value = time.as_deref().map_or_else(|| batch.value(row, column), Value::Text);
+
             if let Value::Text(text) = value {
                 self.texts.push((self.numbers.len() as u32, self.dictionary.code(text)));
             }
             self.numbers.push(if let Value::Number(number) = value { number as f32 } else { f32::NAN });
         }
-    }
-}
-
-/// Texts stored end to end.
-#[derive(Debug, Default)]
-pub(crate) struct Texts {
-    text: String,
-    ends: Vec<usize>,
-}
-
-impl Texts {
-    pub fn get(&self, row: usize) -> &str {
-        &self.text[row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]]
     }
 }
 
@@ -132,7 +123,9 @@ impl Frame {
         if let Some((row, fault)) = batch.faults().first() {
             return Err(self.error(start + row, format!(": {fault}")));
         }
-        self.columns.par_iter_mut().for_each(|column| column.extend(batch, place[column.position]));
+        self.columns.par_iter_mut().for_each(|column| {
+            column.extend(batch, place[column.position], self.roles.kept.contains(&column.position))
+        });
         for row in 0..batch.rows() {
             if let Err((column, cause)) = self.append_roles(batch, row, place, spellings) {
                 let cell = excerpt(&batch.text(row, place[column]), 40);
@@ -175,8 +168,7 @@ impl Frame {
             self.payloads.push(columns.read(batch, row, |column| place[column])?);
         }
         if let Some(column) = url.filter(|_| schema.is_of_urls()) {
-            self.urls.text.push_str(&text(column));
-            self.urls.ends.push(self.urls.text.len());
+            self.urls.push(&text(column));
             self.sources.push(self.source_names.code(&source.map(text).unwrap_or_default()));
             self.days.push(match date.map(|column| (column, day_number(&text(column)))) {
                 Some((column, None)) if !is_missing(column) => {

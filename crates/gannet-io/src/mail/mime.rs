@@ -14,20 +14,28 @@ use crate::Time;
 /// It also bounds how deep the parser's own structures can nest.
 const MOST_PARTS: usize = 1000;
 
-static PARSER: LazyLock<MessageParser> = LazyLock::new(|| {
+/// Each line may be a header or a part, which takes the parser far more memory than the line.
+const MOST_LINES: usize = 3_000_000;
+/// The sender and the like are looked for this far.
+const LONGEST_ENVELOPE: usize = 1 << 20;
+
+static ENVELOPE: LazyLock<MessageParser> = LazyLock::new(|| {
     MessageParser::new()
-        .with_mime_headers()
         .with_date_headers()
         .with_address_headers()
         .with_message_ids()
         .header_text(HeaderName::Subject)
-        .ignore_header(HeaderName::ContentTransferEncoding)
+});
+static PARSER: LazyLock<MessageParser> = LazyLock::new(|| {
+    MessageParser::new().with_mime_headers().ignore_header(HeaderName::ContentTransferEncoding)
 });
 
 impl Message {
     /// Takes the sender and the like from the headers at the start of `bytes`.
     pub(super) fn take_headers(&mut self, bytes: &[u8]) {
-        let Some(parsed) = PARSER.parse_headers(bytes) else { return };
+        let Some(parsed) = ENVELOPE.parse_headers(&bytes[..bytes.len().min(LONGEST_ENVELOPE)]) else {
+            return;
+        };
         let address =
             |addresses: Option<&Address>| addresses?.iter().find_map(|one| one.address()).map(str::to_owned);
         self.sender = address(parsed.from());
@@ -58,15 +66,7 @@ impl Message {
         let stray: Vec<u8> = head.filter(|line| !is_header(line)).flatten().copied().collect();
         self.bodies
             .extend((!stray.is_empty()).then(|| Body::Html(String::from_utf8_lossy(&stray).into_owned())));
-        let is_type = |&colon: &usize| {
-            let name = bytes[..colon].iter().rev().filter(|byte| !byte.is_ascii_whitespace());
-            name.take(12).map(u8::to_ascii_lowercase).eq("content-type".bytes().rev())
-        };
-        let end = memchr::memchr_iter(b':', bytes).filter(is_type).nth(MOST_PARTS);
-        if end.is_some() {
-            self.fail(format!("it has more than the limit of {MOST_PARTS} parts"));
-        }
-        let bytes = &bytes[..end.unwrap_or(bytes.len())];
+        let bytes = self.within_limits(bytes);
         let Some(parsed) = PARSER.parse(bytes).filter(|parsed| !parsed.headers().is_empty()) else {
             self.bodies.push(Body::Text(String::from_utf8_lossy(bytes).into_owned()));
             return if depth == 0 {
@@ -110,6 +110,25 @@ impl Message {
             };
             self.add_part(part, &content, depth);
         }
+    }
+
+    /// As much of a message as the parser may be given.
+    fn within_limits<'b>(&mut self, mut bytes: &'b [u8]) -> &'b [u8] {
+        let is_type = |&colon: &usize| {
+            let name = bytes[..colon].iter().rev().filter(|byte| !byte.is_ascii_whitespace());
+            name.take(12).map(u8::to_ascii_lowercase).eq("content-type".bytes().rev())
+        };
+        if let Some(end) = memchr::memchr_iter(b':', bytes).filter(is_type).nth(MOST_PARTS) {
+            self.fail(format!("it has more than the limit of {MOST_PARTS} parts"));
+            bytes = &bytes[..end];
+        }
+        if bytes.len() > MOST_LINES
+            && let Some(end) = memchr::memchr_iter(b'\n', bytes).nth(MOST_LINES)
+        {
+            self.fail("it has more than the limit of 3 million lines");
+            bytes = &bytes[..end];
+        }
+        bytes
     }
 
     fn add_part(&mut self, part: &MessagePart, content: &[u8], depth: usize) {

@@ -11,6 +11,7 @@ pub use mailbox::{Mailbox, RawMessage};
 pub(crate) use outlook::is_outlook;
 
 use crate::Time;
+use crate::contain::contained;
 
 /// Messages inside messages are opened this deep.
 const DEEPEST: usize = 32;
@@ -108,7 +109,7 @@ impl Message {
             self.fail(format!("its messages are nested deeper than the limit of {DEEPEST}"));
         } else if !bytes.starts_with(OUTLOOK_MAGIC) {
             self.add_mime(bytes.trim_ascii_start(), depth);
-        } else if let Err(cause) = self.add_outlook(bytes, depth) {
+        } else if let Err(cause) = contained(|| Ok(self.add_outlook(bytes, depth)?)) {
             self.fail(format!("the Outlook message is damaged: {cause}"));
         }
     }

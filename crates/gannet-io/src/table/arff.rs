@@ -23,10 +23,11 @@ pub(super) fn starts(head: &[u8]) -> bool {
 
 pub(super) fn open(mut text: Text) -> Result<Opened, Fault> {
     let (mut columns, mut lines, mut bytes) = (Vec::new(), 0, Vec::new());
+    let mut header = (&mut text).take(LONGEST_ROW as u64);
     while after_keyword(&String::from_utf8_lossy(&bytes), "@data").is_none() {
         bytes.clear();
-        if (&mut text).take(LONGEST_ROW as u64).read_until(b'\n', &mut bytes)? == 0 {
-            return Err("the ARFF header has no @data line".into());
+        if header.read_until(b'\n', &mut bytes)? == 0 {
+            return Err("the ARFF header has no @data line within the limit of 16 MiB".into());
         }
         lines += 1;
         if let Some(declaration) = after_keyword(&String::from_utf8_lossy(&bytes), "@attribute") {

@@ -18,19 +18,21 @@ pub enum Value<'a> {
 
 /// Texts stored end to end.
 #[derive(Debug, Default)]
-pub(super) struct Texts {
+pub struct Texts {
     text: String,
     ends: Vec<usize>,
 }
 
 impl Texts {
+    /// Adds a text.
     pub fn push(&mut self, cell: &str) {
         self.text.push_str(cell);
         self.ends.push(self.text.len());
     }
 
+    /// The text that was added after `index` others.
     #[inline]
-    fn get(&self, index: usize) -> &str {
+    pub fn get(&self, index: usize) -> &str {
         &self.text[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
     }
 }
@@ -40,6 +42,12 @@ pub(super) enum Column {
     /// NaN is missing.
     Numbers(Vec<f64>),
     Texts(Texts),
+    /// Numbers, with the texts that they would not give: exact integers, or times.
+    Spelled {
+        numbers: Vec<f64>,
+        texts: Texts,
+        is_time: bool,
+    },
 }
 
 #[derive(Debug)]
@@ -117,9 +125,18 @@ impl Batch {
             Cells::ByRow { texts, width } => Ok(texts.get(row * width + column)),
             Cells::ByColumn(columns) => match &columns[column] {
                 Column::Texts(texts) => Ok(texts.get(row)),
-                Column::Numbers(numbers) => Err(numbers[row]),
+                Column::Numbers(numbers) | Column::Spelled { numbers, .. } => Err(numbers[row]),
             },
         }
+    }
+
+    fn typed(&self, column: usize) -> Option<&Column> {
+        if let Cells::ByColumn(columns) = &self.cells { columns.get(column) } else { None }
+    }
+
+    /// Whether the file says that a column's numbers are times, which [`Self::text`] then gives.
+    pub fn is_time(&self, column: usize) -> bool {
+        matches!(self.typed(column), Some(Column::Spelled { is_time: true, .. }))
     }
 
     /// A cell as text, without blanks around it.
@@ -127,6 +144,8 @@ impl Batch {
     pub fn text(&self, row: usize, column: usize) -> Cow<'_, str> {
         match self.cell(row, column) {
             Ok(text) => text.trim().into(),
+            Err(_) if let Some(Column::Spelled { texts, .. }) = self.typed(column) => texts.get(row).into(),
+
             Err(number) if number.is_nan() => "".into(),
             Err(number) => number.to_string().into(),
         }

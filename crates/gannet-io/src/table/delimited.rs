@@ -17,9 +17,9 @@ const NO_DELIMITER: u8 = 0x1F;
 pub(super) fn open(mut text: Text) -> Result<Opened, Fault> {
     let mut head = Vec::new();
     (&mut text).take(SAMPLE).read_to_end(&mut head)?;
-    let mut format = ReaderBuilder::new();
-    format.delimiter(delimiter(&head));
-    grid::open(rows(format, &head.clone(), Cursor::new(head).chain(text), 0))
+    let (mut format, delimiter) = (ReaderBuilder::new(), delimiter(&head));
+    format.delimiter(delimiter);
+    grid::open(rows(format, &head.clone(), Cursor::new(head).chain(text), 0), delimiter == b';')
 }
 
 /// The delimiter that gives the most rows one width. Commas come last, as they also mark decimals.

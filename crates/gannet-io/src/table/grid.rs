@@ -30,8 +30,9 @@ fn is_blank(record: &StringRecord) -> bool {
     record.as_slice().trim_start_matches(|c: char| c.is_whitespace() || c == '\u{1a}').is_empty()
 }
 
-/// Opens a grid whose header, if it has one, is among its rows.
-pub(super) fn open(mut next: impl Rows) -> Result<Opened, Fault> {
+/// Opens a grid whose header, if it has one, is among its rows. Semicolons come from countries
+/// where a point groups thousands.
+pub(super) fn open(mut next: impl Rows, has_semicolons: bool) -> Result<Opened, Fault> {
     let (mut sample, mut bytes, mut record) = (VecDeque::new(), 0, StringRecord::new());
     while sample.len() < SAMPLE_ROWS
         && bytes < SAMPLE_BYTES
@@ -41,7 +42,8 @@ pub(super) fn open(mut next: impl Rows) -> Result<Opened, Fault> {
         bytes += record.as_slice().len() + record.len();
         sample.extend((!is_blank(&record)).then(|| (line, record.clone())));
     }
-    let notation = Notation::of(sample.iter().flat_map(|(_, record)| record));
+    let notation = notation(&sample, has_semicolons);
+
     let mut widths: Vec<usize> = sample.iter().map(|(_, record)| filled(record)).collect();
     widths.sort_unstable();
     let usual = *widths.get(widths.len() / 2).ok_or("it is empty")?;
@@ -98,6 +100,16 @@ pub(super) fn open(mut next: impl Rows) -> Result<Opened, Fault> {
         has_header,
         ..with_columns(known.unwrap_or_else(|| vec![String::new(); width]), notation, replay)
     })
+}
+
+fn notation(sample: &VecDeque<(u64, StringRecord)>, has_semicolons: bool) -> Notation {
+    let records = || sample.iter().map(|(_, record)| record);
+    let is_grouped = |column| Notation::hints_at_grouping(records().filter_map(move |row| row.get(column)));
+    let mut columns = 0..records().map(StringRecord::len).max().unwrap_or(0);
+    match Notation::of(records().flatten()) {
+        Notation::Point if has_semicolons && columns.any(is_grouped) => Notation::Unclear,
+        shown => shown,
+    }
 }
 
 /// Opens rows whose columns are known.

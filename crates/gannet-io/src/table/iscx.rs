@@ -56,8 +56,9 @@ fn address(text: &str) -> Option<u32> {
 
 /// The hour and minute of `2010-06-13T23:57:19`, `6/13/2010 23:57` or `6/13/2010 11:57 PM`.
 fn clock(time: &str) -> Option<(u32, u32)> {
-    let mut fields = time.split_once(['T', ' '])?.1.trim().split([':', ' ']);
-    let (hour, minute): (u32, u32) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+    let (before, after) = time.split_once(':')?;
+    let (hour, minute): (u32, u32) =
+        (before.rsplit_once(['T', ' '])?.1.parse().ok()?, after.split([':', ' ']).next()?.parse().ok()?);
     let half = ["AM", "PM"].iter().position(|half| time.ends_with(half));
     Some((half.map_or(hour, |half| hour % 12 + 12 * half as u32), minute))
 }
@@ -68,7 +69,7 @@ pub(super) struct Derived([usize; DERIVED.len()]);
 impl Derived {
     /// If `columns` are ISCX's, adds the derived ones to them.
     pub fn extend(columns: &mut Vec<String>) -> Option<Self> {
-        let position = |name: &str| columns.iter().position(|own| own.trim() == name);
+        let position = |name: &str| columns.iter().position(|own| own.trim().eq_ignore_ascii_case(name));
         position("appName").filter(|_| position(DERIVED[0].0).is_none())?;
         let sources: Vec<usize> = DERIVED.iter().map(|own| position(own.1)).collect::<Option<_>>()?;
         columns.extend(DERIVED.map(|own| own.0.to_owned()));

@@ -11,7 +11,9 @@ use super::{BATCH_BYTES, BATCH_ROWS, Batch, Opened};
 use crate::error::Fault;
 use crate::source::Text;
 
-type Row = (u64, Result<Vec<(String, String)>, String>);
+/// Names and texts.
+type Cells = Vec<(String, String)>;
+type Row = (u64, Result<Cells, String>);
 
 pub(super) fn starts(head: &[u8]) -> bool {
     let head = head.trim_ascii_start();
@@ -22,6 +24,8 @@ struct Objects {
     text: Text,
     line: u64,
     bytes: Vec<u8>,
+    /// The length of the last row's column names, each of which repeats the keys above it.
+    name_bytes: usize,
 }
 
 impl Objects {
@@ -39,37 +43,42 @@ impl Objects {
                 _ => break,
             }
         }
-        let object = serde_json::from_str(&String::from_utf8_lossy(&self.bytes));
-        let cells = object
-            .map(|object| flatten("", object))
-            .map_err(|cause| format!("the line is not a JSON object, at character {}", cause.column()));
-        Ok(Some((self.line, cells)))
+        let mut cells = Vec::new();
+        self.name_bytes = 0;
+        let read = serde_json::from_str(&String::from_utf8_lossy(&self.bytes))
+            .map_err(|cause| format!("the line is not a JSON object, at character {}", cause.column()))
+            .and_then(|object| self.flatten("", object, &mut cells));
+        Ok(Some((self.line, read.map(|()| cells))))
     }
-}
 
-fn flatten(prefix: &str, object: Map<String, Value>) -> Vec<(String, String)> {
-    let mut cells = Vec::with_capacity(object.len());
-    for (key, value) in object {
-        let name = if prefix.is_empty() { key } else { format!("{prefix}.{key}") };
-        match value {
-            Value::Object(inner) => cells.extend(flatten(&name, inner)),
-            Value::Null => cells.push((name, String::new())),
-            Value::String(text) => cells.push((name, text)),
-            other => cells.push((name, other.to_string())),
+    fn flatten(&mut self, prefix: &str, object: Map<String, Value>, cells: &mut Cells) -> Result<(), String> {
+        cells.reserve(object.len());
+        for (key, value) in object {
+            let name = if prefix.is_empty() { key } else { format!("{prefix}.{key}") };
+            self.name_bytes += name.len();
+            match value {
+                _ if self.name_bytes > LONGEST_ROW => {
+                    return Err("the line's dotted names are longer than the limit of 16 MiB".into());
+                }
+                Value::Object(inner) => self.flatten(&name, inner, cells)?,
+                Value::Null => cells.push((name, String::new())),
+                Value::String(text) => cells.push((name, text)),
+                other => cells.push((name, other.to_string())),
+            }
         }
+        Ok(())
     }
-    cells
 }
 
 /// The columns are the keys of the first rows; a key that first appears later is passed over.
 pub(super) fn open(text: Text) -> Result<Opened, Fault> {
-    let mut objects = Objects { text, line: 0, bytes: Vec::new() };
+    let mut objects = Objects { text, line: 0, bytes: Vec::new(), name_bytes: 0 };
     let (mut sample, mut bytes) = (VecDeque::new(), 0);
     while sample.len() < BATCH_ROWS
         && bytes < 4 * BATCH_BYTES
         && let Some(row) = objects.next()?
     {
-        bytes += objects.bytes.len();
+        bytes += objects.bytes.len().max(objects.name_bytes);
         sample.push_back(row);
     }
     let (mut columns, mut positions) = (Vec::new(), HashMap::new());
@@ -80,10 +89,12 @@ pub(super) fn open(text: Text) -> Result<Opened, Fault> {
         }
     }
     if columns.is_empty() {
-        return Err(
-            "it is not JSON Lines, which has one whole object on each line; `jq -c '.[]'` converts an array"
-                .into(),
-        );
+        let cause = sample.into_iter().find_map(|(_, cells)| cells.err()).unwrap_or("it has no keys".into());
+        let advice = "`jq -c '.[]'` converts an array";
+        return Err(format!(
+            "it is not JSON Lines, which has one whole object on each line ({cause}); {advice}"
+        )
+        .into());
     }
     let read = move || {
         let mut batch = Batch::by_row(positions.len(), Notation::Point);

@@ -10,7 +10,7 @@ mod number;
 mod parquet;
 mod workbook;
 
-pub use batch::{Batch, Value};
+pub use batch::{Batch, Texts, Value};
 pub use grid::KDD_COLUMNS;
 
 use crate::error::Fault;

@@ -13,6 +13,8 @@ pub(super) enum Notation {
     GroupedPoint,
     /// `1.234,5`.
     Comma,
+    /// `1.234` is text too, as it may well be a thousand.
+    Unclear,
 }
 
 /// Whether `text` is a number in which `mark` can only be the decimal mark.
@@ -38,10 +40,16 @@ impl Notation {
         }
     }
 
+    /// Whether a column mixes numbers below a thousand with those like `1.234`.
+    pub fn hints_at_grouping<'a>(mut column: impl Iterator<Item = &'a str> + Clone) -> bool {
+        let is_grouped = |cell: &str| cell.contains('.') && written(cell, ',', Some('.')).is_some();
+        column.clone().any(is_grouped) && column.any(|cell| cell.parse().is_ok_and(|small: u16| small < 1000))
+    }
+
     #[inline]
     pub fn read(self, text: &str) -> Value<'_> {
-        let plain =
-            (self != Self::Comma || !text.contains('.')).then(|| fast_float2::parse::<f64, _>(text).ok());
+        let is_plain = matches!(self, Self::Point | Self::GroupedPoint) || !text.contains('.');
+        let plain = is_plain.then(|| fast_float2::parse::<f64, _>(text).ok());
         plain
             .flatten()
             .filter(|number| !number.is_nan())
@@ -56,7 +64,8 @@ impl Notation {
         let number = match self {
             _ if is("true") || is("false") => Some(f64::from(is("true"))),
             _ if text.starts_with(char::is_alphabetic) && !is("inf") && !is("infinity") => None,
-            Self::Point => written(text, '.', None),
+            Self::Unclear if !shows_decimal(text, '.', ',') && text.contains('.') => None,
+            Self::Point | Self::Unclear => written(text, '.', None),
             Self::GroupedPoint => written(text, '.', Some(',')),
             Self::Comma => written(text, ',', Some('.')),
         };

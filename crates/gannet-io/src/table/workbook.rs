@@ -3,40 +3,101 @@
 use std::fs::File;
 use std::io::{Cursor, Read, Seek};
 
-use calamine::{Data, DataType, Reader, SheetVisible};
+use calamine::{Data, DataType, Reader, SheetType, SheetVisible, Sheets};
 use csv::StringRecord;
 
-use super::{Opened, grid};
+use super::{Opened, check_width, grid};
+use crate::contain::contained;
 use crate::error::Fault;
-use crate::source::choose;
+use crate::unpack::choose;
+
+const MOST_TEXT: usize = 1 << 30;
+
+/// The cells that hold something, in reading order, each with its row and column.
+type Cells = Vec<((u32, u32), Data)>;
 
 pub(super) fn open(mut file: File, sheet: Option<&str>) -> Result<Opened, Fault> {
     let mut bytes = Vec::new();
     file.rewind()?;
     file.read_to_end(&mut bytes)?;
-    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(&bytes[..]))?;
+    let cells = contained(|| chosen_cells(&bytes, sheet))?;
+    let columns = cells.iter().map(|&((_, column), _)| column as usize);
+    let (left, right) = (columns.clone().min().unwrap_or(0), columns.max().unwrap_or(0));
+    check_width(right - left + 1)?;
+
+    // A stray cell far from the table widens its own row alone.
+    let ends = cells.chunk_by(|a, b| a.0.0 == b.0.0).filter(|row| row.len() > 1).filter_map(<[_]>::last);
+    let width = ends.map(|&((_, column), _)| column as usize - left + 1).max().unwrap_or(1);
+
+    let mut cells = cells.into_iter().peekable();
+    let next = move |record: &mut StringRecord| {
+        let Some(&((row, _), _)) = cells.peek() else { return Ok(None) };
+        record.clear();
+        while let Some(((_, column), cell)) = cells.next_if(|((own, _), _)| *own == row) {
+            (record.len()..column as usize - left).for_each(|_| record.push_field(""));
+            record.push_field(&text(&cell));
+        }
+        (record.len()..width).for_each(|_| record.push_field(""));
+        Ok(Some(u64::from(row) + 1))
+    };
+    grid::open(next, false)
+}
+
+fn chosen_cells(bytes: &[u8], wanted: Option<&str>) -> Result<Cells, Fault> {
+    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(
+        |_| "the workbook is damaged or encrypted, or spans more than the limit of 100 million cells",
+    )?;
+    let all = workbook.sheets_metadata().to_vec();
+    let names: Vec<&str> = all.iter().map(|sheet| sheet.name.as_str()).collect();
+    if wanted.is_some() {
+        return cells_of(&mut workbook, choose(&names, wanted, "")?);
+    }
     let mut sheets = Vec::new();
-    for own in workbook.sheets_metadata().to_vec() {
-        if sheet == Some(&own.name) || own.visible == SheetVisible::Visible {
-            sheets.push((workbook.worksheet_range(&own.name)?, own.name));
+    for sheet in
+        all.iter().filter(|own| own.visible == SheetVisible::Visible && own.typ == SheetType::WorkSheet)
+    {
+        sheets.push((sheet.name.as_str(), cells_of(&mut workbook, &sheet.name)?));
+    }
+    // A sheet of one row is a note, unless there is no other.
+    let rows = |cells: &Cells| cells.chunk_by(|a, b| a.0.0 == b.0.0).take(2).count();
+    let most = sheets.iter().map(|(_, cells)| rows(cells)).max().unwrap_or(0).max(1);
+    sheets.retain(|(_, cells)| rows(cells) == most);
+    choose(&sheets.iter().map(|&(name, _)| name).collect::<Vec<_>>(), None, "WORKBOOK::SHEET")?;
+    Ok(sheets.remove(0).1)
+}
+
+fn cells_of(workbook: &mut Sheets<Cursor<&[u8]>>, sheet: &str) -> Result<Cells, Fault> {
+    let Sheets::Xlsx(workbook) = workbook else {
+        let range = workbook.worksheet_range(sheet)?;
+        let (top, left) = range.start().unwrap_or_default();
+        let placed = |(row, column, cell): (usize, usize, &Data)| {
+            ((top + row as u32, left + column as u32), cell.clone())
+        };
+        return Ok(range.used_cells().map(placed).collect());
+    };
+    // A range would hold every empty cell up to the farthest.
+    let (mut reader, mut cells, mut bytes) = (workbook.worksheet_cells_reader(sheet)?, Cells::new(), 0);
+    while let Some(cell) = reader.next_cell()? {
+        bytes += cell.get_value().get_string().map_or(0, str::len);
+        if bytes > MOST_TEXT {
+            return Err("the sheet holds more than the limit of 1 GiB of text; save it as CSV".into());
+        }
+        if !cell.get_value().is_empty() {
+            cells.push((cell.get_position(), cell.get_value().clone().into()));
         }
     }
-    sheets.retain(|(cells, _)| cells.height() > 1);
-    let names: Vec<&str> = sheets.iter().map(|(_, name)| name.as_str()).collect();
-    let chosen = choose(&names, sheet, "WORKBOOK::SHEET")?.to_owned();
-    let (cells, _) = sheets.into_iter().find(|(_, name)| *name == chosen).ok_or("the sheet is gone")?;
-
-    let mut rows = 0..cells.height();
-    grid::open(move |record: &mut StringRecord| {
-        let Some(row) = rows.next() else { return Ok(None) };
-        *record = cells[row].iter().map(text).collect();
-        Ok(Some(u64::from(cells.start().map_or(0, |(top, _)| top)) + row as u64 + 1))
-    })
+    cells.sort_by_key(|&(place, _)| place);
+    cells.dedup_by_key(|&mut (place, _)| place);
+    Ok(cells)
 }
 
 fn text(cell: &Data) -> String {
     match cell {
-        Data::DateTime(_) => cell.as_datetime().map(|time| time.to_string()).unwrap_or_default(),
+        Data::DateTime(_) => contained(|| Ok(cell.as_datetime()))
+            .ok()
+            .flatten()
+            .map(|time| time.to_string())
+            .unwrap_or_default(),
         // Without a decimal mark, no text cell elsewhere can change how the number is read.
         Data::Float(number) if number.fract() != 0.0 => {
             let written = number.to_string();

@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::{Fault, dns_type, time, url_of};
+use super::{Fault, dns_type, logged, time, url_of};
 use crate::packets::icmp_counterpart;
 use crate::{Ends, Flow, History, Label, Name, NameKind, Records, Service, Side, State, Time, protocol};
 
@@ -13,6 +13,14 @@ const ETHERNET_HEADER: u64 = 14;
 
 fn needed<T>(value: &Value, key: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, Fault> {
     value[key].as_str().and_then(parse).ok_or_else(|| format!("its `{key}` is missing or cannot be read"))
+}
+
+/// A data frame or a log shipper may have turned 53 into 53.0 or "53".
+fn count(value: &Value) -> u64 {
+    value
+        .as_u64()
+        .or_else(|| Some(value.as_f64().or_else(|| value.as_str()?.parse().ok())? as u64))
+        .unwrap_or(0)
 }
 
 fn ends(event: &Value) -> Result<Ends, Fault> {
@@ -25,7 +33,7 @@ fn ends(event: &Value) -> Result<Ends, Fault> {
         other => Some(other.parse().unwrap_or(u8::MAX)),
     })?;
     let address = |key| needed(event, key, |text| text.parse().ok());
-    let number = |key: &str| event[key].as_u64().unwrap_or(0) as u16;
+    let number = |key: &str| count(&event[key]) as u16;
     let mut ends = Ends {
         src: address("src_ip")?,
         dst: address("dest_ip")?,
@@ -42,8 +50,8 @@ fn ends(event: &Value) -> Result<Ends, Fault> {
 }
 
 fn side(ends: &Ends, packets: &Value, frame_bytes: &Value) -> Side {
-    let packets = packets.as_u64().unwrap_or(0);
-    let ip_bytes = frame_bytes.as_u64().unwrap_or(0).saturating_sub(packets.saturating_mul(ETHERNET_HEADER));
+    let packets = count(packets);
+    let ip_bytes = count(frame_bytes).saturating_sub(packets.saturating_mul(ETHERNET_HEADER));
     let ip_header = if ends.src.is_ipv6() { 40 } else { 20 };
     // TCP headers are taken to hold time stamps, and those of the first packets more options.
     let (header, options) = if ends.protocol == protocol::TCP { (32, 8 * packets.min(3)) } else { (8, 0) };
@@ -97,16 +105,10 @@ fn flow(event: &Value, label: Option<Label>) -> Result<Flow, Fault> {
     Ok(Flow {
         duration: (needed(flow, "end", time).unwrap_or(start) - start).max(0),
         service: Service::named(event["app_proto"].as_str().unwrap_or_default()),
-        wrong_fragments: None,
-        urgent: None,
-        payload: None,
-        ends,
-        start,
-        state,
         history,
         orig,
         resp,
-        label,
+        ..logged(ends, start, state, label)
     })
 }
 

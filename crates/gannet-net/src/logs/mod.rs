@@ -9,7 +9,7 @@ use gannet_io::{Error, Lines, Result, Source};
 use serde_json::Value;
 
 use crate::stream::Outlet;
-use crate::{Counts, ReadOptions, Records, SECOND, Time};
+use crate::{Counts, Ends, Flow, Label, ReadOptions, Records, SECOND, Service, State, Time};
 
 const LONGEST_LINE: usize = 1 << 20;
 
@@ -88,6 +88,27 @@ pub(crate) fn read(
         .faults
         .extend(first.map(|first| format!("{name}: {malformed} malformed rows, the first being {first}")));
     Ok(())
+}
+
+/// A flow of which only what every log tells is known yet.
+fn logged(ends: Ends, start: Time, state: State, label: Option<Label>) -> Flow {
+    let (orig, resp, history) = Default::default();
+    let (wrong_fragments, urgent, payload) = (None, None, None);
+    let (duration, service) = (0, Service::Unknown);
+    Flow {
+        ends,
+        start,
+        duration,
+        state,
+        history,
+        service,
+        orig,
+        resp,
+        wrong_fragments,
+        urgent,
+        payload,
+        label,
+    }
 }
 
 /// Seconds or milliseconds since 1970, or an ISO 8601 time.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde_json::Value;
 
-use super::{Fault, dns_type, micros, time, url_of};
+use super::{Fault, dns_type, logged, micros, time, url_of};
 use crate::{
     Ends, Flow, History, Label, Name, NameKind, ReadOptions, Records, Service, Side, State, protocol,
 };
@@ -87,13 +87,7 @@ impl<'t> Row<'t> {
                 [RespPackets, RespIpBytes, RespBytes],
                 !matches!(state, State::S0 | State::Sh | State::Rstos0),
             )?,
-            wrong_fragments: None,
-            urgent: None,
-            payload: None,
-            ends,
-            start,
-            state,
-            label,
+            ..logged(ends, start, state, label)
         })
     }
 

@@ -118,7 +118,8 @@ impl Format {
 /// Gives every whole packet to `meter`. A file that ends early or is damaged gets a warning.
 pub(crate) fn read_capture(source: Source, meter: &mut Meter, outlet: &Outlet) -> Result<()> {
     let name = source.name().to_owned();
-    let (mut ahead, mut format) = (ReadAhead::new(source.into_reader()?), Format::Unknown);
+    let (mut ahead, mut format) =
+        (ReadAhead::new(source.into_reader()?, outlet.takes_turns), Format::Unknown);
     let (mut left, before) = (0, meter.counts.clone());
     meter.start_capture();
     let fault = loop {

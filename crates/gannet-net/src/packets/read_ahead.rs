@@ -1,7 +1,7 @@
 //! Reading and unpacking on a thread of its own, which costs as much as all the rest.
 
 use std::io::{ErrorKind, Read, Result};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel, sync_channel};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel, sync_channel};
 use std::time::Duration;
 
 /// Small enough to stay in the processor's cache until it is parsed.
@@ -11,37 +11,44 @@ const HEADROOM: usize = 16 << 10;
 /// A silent pipe is not waited on for longer, so that open flows can be looked at.
 const PATIENCE: Duration = Duration::from_millis(500);
 
+/// A buffer, with the end of its bytes.
+type Filled = (Vec<u8>, usize);
+
 pub(super) struct ReadAhead {
-    /// Buffers, each with the end of its bytes.
-    filled: Receiver<Result<(Vec<u8>, usize)>>,
+    receive: Box<dyn FnMut() -> std::result::Result<Result<Filled>, RecvTimeoutError>>,
     spare: Sender<Vec<u8>>,
-    current: (Vec<u8>, usize),
+    current: Filled,
 }
 
 impl ReadAhead {
-    pub fn new(mut reader: Box<dyn Read + Send>) -> Self {
-        let ((sender, filled), (spare, returned)) = (sync_channel(8), channel());
-        std::thread::spawn(move || {
+    /// If it `takes_turns` with its caller, it needs no thread.
+    pub fn new(mut reader: Box<dyn Read + Send>, takes_turns: bool) -> Self {
+        let (spare, returned) = channel();
+        let mut reads = std::iter::from_fn(move || {
+            let mut buffer: Vec<u8> = returned.try_recv().unwrap_or_default();
+            buffer.resize(HEADROOM + READ, 0);
             loop {
-                let mut buffer: Vec<u8> = returned.try_recv().unwrap_or_default();
-                buffer.resize(HEADROOM + READ, 0);
-                let read = match reader.read(&mut buffer[HEADROOM..]) {
-                    Ok(0) => return,
-                    Err(cause) if cause.kind() == ErrorKind::Interrupted => continue,
-                    read => read.map(|length| (buffer, HEADROOM + length)),
-                };
-                if sender.send(read).is_err() {
-                    return;
+                match reader.read(&mut buffer[HEADROOM..]) {
+                    Ok(0) => return None,
+                    Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+                    read => return Some(read.map(|length| (buffer, HEADROOM + length))),
                 }
             }
         });
-        Self { filled, spare, current: (Vec::new(), 0) }
+        let receive: Box<dyn FnMut() -> _> = if takes_turns {
+            Box::new(move || reads.next().ok_or(RecvTimeoutError::Disconnected))
+        } else {
+            let (sender, filled) = sync_channel(8);
+            std::thread::spawn(move || reads.try_for_each(|read| sender.send(read)));
+            Box::new(move || filled.recv_timeout(PATIENCE))
+        };
+        Self { receive, spare, current: (Vec::new(), 0) }
     }
 
     /// The last `left` bytes of the previous call, and what has come since. `None` at the end.
     pub fn next(&mut self, left: usize) -> Result<Option<&[u8]>> {
         let kept = self.current.1 - left..self.current.1;
-        let (mut buffer, end) = match self.filled.recv_timeout(PATIENCE) {
+        let (mut buffer, end) = match (self.receive)() {
             Ok(read) => read?,
             Err(RecvTimeoutError::Timeout) => return Ok(Some(&self.current.0[kept])),
             Err(RecvTimeoutError::Disconnected) => return Ok(None),

@@ -21,7 +21,10 @@ fn every_sensor_gives_the_same_flow() {
     for log in [JSON, &millis, &format!("\u{FEFF}{}", TSV.replace('\n', "\r\n"))] {
         assert_eq!(read(log).0.flows[0], flow);
     }
-    assert_eq!(gannet_net::Flow { history: flow.history, ..read(EVE).0.flows.remove(0) }, flow);
+    let shipped = EVE.replace(":22,", ":22.0,").replace(":454,", r#":"454","#);
+    for log in [EVE, &shipped] {
+        assert_eq!(gannet_net::Flow { history: flow.history, ..read(log).0.flows.remove(0) }, flow);
+    }
 }
 
 #[test]

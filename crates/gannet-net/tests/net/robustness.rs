@@ -48,6 +48,8 @@ fn packets_may_lie_across_reads_of_any_size() {
         [9, 700_000, 40_000, 5, 100_000, 262_000, 1].repeat(3).into_iter().enumerate().map(packet).collect();
     let (records, counts) = read(pcap(RAW, &packets));
     assert_eq!((records.flows[0].orig.bytes, counts.warnings().len()), (63, 0));
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    assert_eq!(one_thread.install(|| read(pcap(RAW, &packets))).0.flows, records.flows);
 }
 
 #[test]

@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use crate::sandbox::{Sandbox, flows, number, urls};
+use crate::sandbox::{Sandbox, draw, flows, lines, number, urls};
 
 const VERSION_1: &[(&str, &str)] = &[
     ("url", "urls.csv --popular popular.csv --set trees=5 --set ngram_bits=12"),
@@ -30,7 +30,28 @@ const VERSION_1: &[(&str, &str)] = &[
     ("payload", "flows.csv --payload bytes,service --set trees=3"),
     ("updated", "flows.csv --from depthwise.gannet --set trees=3"),
     ("url-updated", "corrections.csv --from url.gannet"),
+    ("leafwise", "flows.csv --learner leafwise --set trees=3"),
+    ("gbm", "flows.csv --learner gbm --set trees=3"),
+    ("adaboost", "flows.csv --learner adaboost --set trees=3"),
+    ("logitboost", "flows.csv --learner logitboost --set trees=3"),
+    ("logistic", "flows.csv --learner logistic"),
+    ("lstm", "flows.csv --learner lstm --set units=16 --set epochs=3"),
+    ("dqn", "flows.csv --learner dqn --set hidden=8 --set updates=300 --binary"),
+    ("network", "hosts.log --learner logistic"),
 ];
+
+/// A Zeek log of 30 flows from each host, of which every fourth scans. A linear model of its windows
+/// moves with every feature.
+fn hosts(hosts: std::ops::Range<usize>) -> String {
+    let heading = "#fields\tts\tid.orig_h\tid.resp_h\tid.resp_p\tresp_bytes\tconn_state\tlabel";
+    lines(hosts.start * 30..hosts.end * 30, heading, |row| {
+        let (host, time, bytes) = (row / 30, draw(row, 0, 50), draw(row, 1, 9000));
+        match host % 4 {
+            0 => format!("{time}\t10.0.0.{host}\t10.1.0.{host}\t{}\t0\tS0\tscan", row % 997),
+            _ => format!("{time}\t10.0.0.{host}\t10.2.{host}.{}\t443\t{bytes}\tSF\tbenign", row % 30),
+        }
+    })
+}
 
 #[test]
 fn stored_models_keep_their_scores() {
@@ -42,13 +63,12 @@ fn stored_models_keep_their_scores() {
         .write("popular.csv", "1,paypal.com\n2,example.com\n");
     sandbox.write("new-flows.csv", flows(2000..2024)).write("new-urls.csv", urls(2000..2020) + odd_urls);
     sandbox.write("corrections.csv", "url,label\nwww.paypal.com,1\n192.0.2.1,1\n");
+    sandbox.write("hosts.log", hosts(0..120)).write("new-hosts.log", hosts(120..128));
     sandbox.run("features urls.csv --schema vrbancic -o columns.csv");
     for (name, training) in VERSION_1 {
         let (model, scores) = (folder.join(format!("{name}.gannet")), folder.join(format!("{name}.json")));
-        let scan = format!(
-            "scan --model model new-{}.csv",
-            if training.starts_with("flows") { "flows" } else { "urls" }
-        );
+        let data = ["flows.csv", "hosts.log"].into_iter().find(|data| training.starts_with(data));
+        let scan = format!("scan --model model --all new-{}", data.unwrap_or("urls.csv"));
         if !model.exists() {
             sandbox.run(&format!("train {training} -o model"));
             std::fs::copy(sandbox.path("model"), &model).unwrap();
