@@ -14,8 +14,9 @@ static MODELS: LazyLock<Vec<(String, Sections)>> =
 fn run(input: &[u8]) {
     let [model, section, edits @ ..] = input else { return };
     let mut model = MODELS[usize::from(*model) % MODELS.len()].1.clone();
-    model.edit(usize::from(*section) % model.0.len(), edits);
-    let _ = model.exercise(&*gannet_fuzz::URLS);
+    let section = usize::from(*section) % model.0.len();
+    model.edit(section, edits);
+    let _ = model.exercise(section, &*gannet_fuzz::URLS);
 }
 
 fn seeds() -> impl Iterator<Item = [u8; 7]> {

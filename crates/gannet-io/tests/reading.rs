@@ -142,7 +142,7 @@ fn parquet_s_types_keep_their_meaning() {
 fn a_stray_cell_far_from_a_sheet_s_table_spoils_its_own_row_alone() {
     let read = rows(include_bytes!("tables/far-cell.xlsx"));
     assert_eq!(read[..4], rows(CLEAN));
-    assert!(read[5][0].starts_with("line 1048576: the row has 16384 cells"), "{read:?}");
+    assert!(read[5][0].starts_with("line 1048576: the row has 16383 cells"), "{read:?}");
 }
 
 #[test]

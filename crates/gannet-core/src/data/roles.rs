@@ -83,7 +83,7 @@ pub(crate) fn find_label(table: &Table, options: &DataOptions, of_model: Option<
         }
         _ => last.filter(|&last| !table.has_header() && holds_mostly(table, last, is_known_label)),
     };
-    named.or(by_content).ok_or_else(|| {
+    named.or(by_content.filter(|&column| !is_dropped(column))).ok_or_else(|| {
         table.error(format!("name the label column with --label; {}", table.describe_columns()))
     })
 }

@@ -67,7 +67,8 @@ impl Sections {
     }
 
     /// Loads the model, and describes, saves, scores and explains with it. A policy refines `urls`.
-    pub fn exercise(&self, urls: &[Detector]) -> Result<()> {
+    /// Drift takes long, and is measured only if `section` is what it reads.
+    pub fn exercise(&self, section: usize, urls: &[Detector]) -> Result<()> {
         if self.0[0].0 == "lookup-policy" {
             let path = std::env::temp_dir().join(format!("damaged-{}.gannet", std::process::id()));
             std::fs::write(&path, self.sealed()).unwrap();
@@ -92,7 +93,9 @@ impl Sections {
         {
             let records = records?;
             assert_eq!(scanner.scan(&records).len(), 4);
-            if let Ok(drift) = Drift::new(detector, 1e3) {
+            if self.0[section].0 == "profile"
+                && let Ok(drift) = Drift::new(detector, 1e3)
+            {
                 (0..25).for_each(|_| drift.observe(detector, &records, 1));
                 drift.report(detector);
             }

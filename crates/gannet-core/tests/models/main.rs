@@ -43,11 +43,11 @@ fn saving_what_was_loaded_changes_no_section() {
 fn a_model_that_is_damaged_under_its_checksum_works_or_is_refused() {
     let (urls, mut outcomes) = (url_model(), [0; 2]);
     for (seed, (name, model)) in (0..).zip(stored()) {
-        model.exercise(&urls).unwrap_or_else(|error| panic!("{name}: {error}"));
+        model.exercise(0, &urls).unwrap_or_else(|error| panic!("{name}: {error}"));
         for case in 0..12 * model.0.len() {
             let mut damaged = model.clone();
             damaged.edit(case / 12, &mix(seed, case as u64).to_le_bytes());
-            outcomes[usize::from(damaged.exercise(&urls).is_ok())] += 1;
+            outcomes[usize::from(damaged.exercise(case / 12, &urls).is_ok())] += 1;
         }
     }
     assert!(outcomes.iter().all(|&count| count > 200), "{outcomes:?}");

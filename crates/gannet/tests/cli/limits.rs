@@ -14,13 +14,14 @@ const WORKBOOK: &[u8] = include_bytes!("../../../gannet-io/tests/tables/flows.xl
 /// gannet, under what the shell's `limits` set.
 fn limited(sandbox: &Sandbox, limits: &str, line: &str) -> Command {
     let mut command = Command::new("sh");
-    command.current_dir(sandbox.path("")).arg("-c").arg(format!("{limits}; exec \"$0\" {line} --threads 2"));
+    command.current_dir(sandbox.path("")).arg("-c").arg(format!("{limits}; exec \"$0\" --threads 2 {line}"));
     command.arg(env!("CARGO_BIN_EXE_gannet")).env_remove("GANNET_TOKEN");
     command
 }
 
+/// With 2.5 GB of address space for data, of which the allocator leaves much unused, and 20 seconds.
 fn capped(sandbox: &Sandbox, line: &str) -> Output {
-    limited(sandbox, "ulimit -d 1500000; ulimit -t 20", line).output().unwrap()
+    limited(sandbox, "ulimit -d 2500000; ulimit -t 20", line).output().unwrap()
 }
 
 /// zstd frames of `start`, about `mebibytes` of `unit` over and over, and `end`.
@@ -42,7 +43,7 @@ fn assert_causes<const N: usize>(cases: [(&str, Vec<u8>, &str); N]) {
 
 #[test]
 fn an_endless_line_is_refused_in_every_format() {
-    let endless = |start| bomb(start, "a", 2000, "\n");
+    let endless = |start| bomb(start, "a", 3000, "\n");
     assert_causes([
         ("list.txt", endless("http://"), "2 MiB"),
         ("table.csv", endless("url,label\n\""), "limit of 16 MiB"),
@@ -64,7 +65,7 @@ fn a_small_file_that_stands_for_a_huge_one_is_refused() {
     workbook[entry + 24..][..4].copy_from_slice(&(3u32 << 30).to_le_bytes());
     assert_causes([
         ("names.jsonl", bomb("{\"", "a", 4, &format!("\":{{{keys}\"z\":1}}}}")), "limit of 16 MiB"),
-        ("columns.arff", bomb("@relation r\n", "@attribute a\n", 2000, ""), "limit of 16 MiB"),
+        ("columns.arff", bomb("@relation r\n", "@attribute a\n", 3000, ""), "limit of 16 MiB"),
         ("columns.csv", bomb("url", ",", 15, "\n"), "the limit is 65536"),
         ("book.xlsx", workbook, "limit of 2 GiB"),
         (
@@ -118,7 +119,7 @@ fn a_capture_s_huge_block_counts_as_damage() {
     let packets = [(1.0, udp(at("192.0.2.1:1"), at("192.0.2.2:2"), b""))];
     let then = |start: Vec<u8>, words: &[u32]| {
         let start = [start, words.iter().flat_map(|word| word.to_be_bytes()).collect()].concat();
-        [zstd::bulk::compress(&start, 1).unwrap(), bomb("", "a", 2000, "")].concat()
+        [zstd::bulk::compress(&start, 1).unwrap(), bomb("", "a", 3000, "")].concat()
     };
     assert_causes([
         ("a.pcap", then(pcap(RAW, &packets), &[0, 0, 0x7F7F_7F7F, 0x7F7F_7F7F]), "damaged after packet 1"),
