@@ -21,6 +21,13 @@ fn rich_text_gives_its_hyperlinks_and_its_characters() {
     assert_eq!(rich_text(rtf).bodies, [Body::Text("\nHYPERLINK \"https://a.example\"\nаéb".into())]);
 }
 
+#[test]
+fn rich_text_that_claims_a_huge_size_is_damaged() {
+    let mut packed = compressed_rtf::compress_rtf(r"{\rtf1 a}").unwrap();
+    packed[4..8].fill(0xFF);
+    assert_eq!(Message::parse(&outlook("10090102", &packed)).fault.unwrap(), "its rich text is damaged");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 1000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
 

@@ -61,7 +61,7 @@ fn every_form_of_a_table_reads_the_same() {
         {"label":"attack","bytes":35,"rate":null,"service":"café"}
 
         {"bytes":7,"rate":1234.25,"label":"benign"}"#;
-    let forms: [(&str, Vec<u8>); 19] = [
+    let forms: [(&str, Vec<u8>); 21] = [
         ("tabs", CLEAN.replace(',', "\t").into()),
         ("decimal commas", CLEAN.replace(',', ";").replace('.', ",").into()),
         (
@@ -88,6 +88,8 @@ fn every_form_of_a_table_reads_the_same() {
         ("ARFF", arff.into()),
         ("JSON Lines", json.into()),
         ("Parquet", gzip(include_bytes!("tables/flows.parquet"))),
+        ("ods", include_bytes!("tables/flows.ods").into()),
+        ("xls", gzip(include_bytes!("tables/flows.xls"))),
         ("xlsx", include_bytes!("tables/flows.xlsx").into()),
     ];
     for (name, bytes) in forms {
@@ -165,6 +167,7 @@ fn a_ragged_row_is_reported_with_its_line() {
 #[test]
 fn refusals_name_the_cause() {
     let endless = format!("{CLEAN}1,2,\"{}", "x".repeat(17 << 20));
+    let repeated = format!(r#"<table:table-row table:number-rows-repeated="300000">{}"#, "a".repeat(9000));
     let nested = (0..5).fold(CLEAN.as_bytes().to_vec(), |bytes, _| gzip(&bytes));
     for (bytes, cause) in [
         (Vec::new(), "empty"),
@@ -174,10 +177,33 @@ fn refusals_name_the_cause() {
         ("[\n{\n\"a\": 1\n}\n]".into(), "not JSON Lines"),
         (endless.into(), "limit of 16 MiB"),
         ("a,".repeat(70_000).into(), "the limit is 65536"),
+        (zip(&[("content.xml", &repeated)]), "limit of 1 GiB of text"),
         (nested, "compressed more than"),
     ] {
         let message = refusal(bytes);
         assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn a_member_that_claims_to_be_huge_is_not_unpacked() {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    archive.start_file("a.csv", zip::write::SimpleFileOptions::default().large_file(true)).unwrap();
+    archive.write_all(&[b'a'; 12_345]).unwrap();
+    let mut bytes = archive.finish().unwrap().into_inner();
+    let size = bytes.windows(8).rposition(|eight| eight == 12_345u64.to_le_bytes()).unwrap();
+    bytes[size + 5] = 1;
+    assert!(refusal(bytes).contains("limit of 16 GiB"));
+}
+
+#[test]
+fn an_upload_unpacks_no_further_than_its_limit() {
+    let text = CLEAN.repeat(30_000);
+    for bytes in
+        [gzip(text.as_bytes()), zstd::encode_all(text.as_bytes(), 1).unwrap(), zip(&[("a.csv", &text)])]
+    {
+        let table = Source::from_upload("sample", Cursor::new(bytes), 1).and_then(Table::new);
+        assert!(read(table).unwrap_err().cause.contains("limit of 1 MiB"));
     }
 }
 

@@ -101,7 +101,6 @@ pub struct Stream {
 
 impl Stream {
     /// Starts reading. With a pool of one thread, files are read only while the consumer waits.
-
     pub fn new(input: Input, options: ReadOptions) -> Self {
         let takes_turns =
             rayon::current_num_threads() == 1 && !options.live && matches!(input, Input::Sources(_));

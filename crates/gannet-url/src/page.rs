@@ -33,7 +33,6 @@ struct Page<'s> {
     links: Vec<Link<'static>>,
     base: Option<url::Url>,
     joined: usize,
-
     has_raw_text: bool,
 }
 

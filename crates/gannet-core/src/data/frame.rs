@@ -47,7 +47,6 @@ impl Column {
         for row in 0..batch.rows() {
             let time = is_time.then(|| batch.text(row, column)).filter(|time| !time.is_empty());
             let value = time.as_deref().map_or_else(|| batch.value(row, column), Value::Text);
-
             if let Value::Text(text) = value {
                 self.texts.push((self.numbers.len() as u32, self.dictionary.code(text)));
             }

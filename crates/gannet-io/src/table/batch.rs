@@ -145,7 +145,6 @@ impl Batch {
         match self.cell(row, column) {
             Ok(text) => text.trim().into(),
             Err(_) if let Some(Column::Spelled { texts, .. }) = self.typed(column) => texts.get(row).into(),
-
             Err(number) if number.is_nan() => "".into(),
             Err(number) => number.to_string().into(),
         }

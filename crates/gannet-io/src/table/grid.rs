@@ -43,7 +43,6 @@ pub(super) fn open(mut next: impl Rows, has_semicolons: bool) -> Result<Opened, 
         sample.extend((!is_blank(&record)).then(|| (line, record.clone())));
     }
     let notation = notation(&sample, has_semicolons);
-
     let mut widths: Vec<usize> = sample.iter().map(|(_, record)| filled(record)).collect();
     widths.sort_unstable();
     let usual = *widths.get(widths.len() / 2).ok_or("it is empty")?;

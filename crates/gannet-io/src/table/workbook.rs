@@ -1,10 +1,11 @@
 //! Spreadsheets: xlsx, xls and ods.
 
 use std::fs::File;
-use std::io::{Cursor, Read, Seek};
+use std::io::{BufRead, BufReader, Cursor, Read, Seek};
 
 use calamine::{Data, DataType, Reader, SheetType, SheetVisible, Sheets};
 use csv::StringRecord;
+use quick_xml::events::Event;
 
 use super::{Opened, check_width, grid};
 use crate::contain::contained;
@@ -12,6 +13,7 @@ use crate::error::Fault;
 use crate::unpack::choose;
 
 const MOST_TEXT: usize = 1 << 30;
+const TOO_MUCH_TEXT: &str = "the workbook holds more than the limit of 1 GiB of text; save it as CSV";
 
 /// The cells that hold something, in reading order, each with its row and column.
 type Cells = Vec<((u32, u32), Data)>;
@@ -28,7 +30,6 @@ pub(super) fn open(mut file: File, sheet: Option<&str>) -> Result<Opened, Fault>
     // A stray cell far from the table widens its own row alone.
     let ends = cells.chunk_by(|a, b| a.0.0 == b.0.0).filter(|row| row.len() > 1).filter_map(<[_]>::last);
     let width = ends.map(|&((_, column), _)| column as usize - left + 1).max().unwrap_or(1);
-
     let mut cells = cells.into_iter().peekable();
     let next = move |record: &mut StringRecord| {
         let Some(&((row, _), _)) = cells.peek() else { return Ok(None) };
@@ -44,6 +45,12 @@ pub(super) fn open(mut file: File, sheet: Option<&str>) -> Result<Opened, Fault>
 }
 
 fn chosen_cells(bytes: &[u8], wanted: Option<&str>) -> Result<Cells, Fault> {
+    if let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(bytes))
+        && let Ok(content) = archive.by_name("content.xml")
+        && repeated_text(BufReader::new(content))? > MOST_TEXT as f64
+    {
+        return Err(TOO_MUCH_TEXT.into());
+    }
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(
         |_| "the workbook is damaged or encrypted, or spans more than the limit of 100 million cells",
     )?;
@@ -58,12 +65,50 @@ fn chosen_cells(bytes: &[u8], wanted: Option<&str>) -> Result<Cells, Fault> {
     {
         sheets.push((sheet.name.as_str(), cells_of(&mut workbook, &sheet.name)?));
     }
-    // A sheet of one row is a note, unless there is no other.
-    let rows = |cells: &Cells| cells.chunk_by(|a, b| a.0.0 == b.0.0).take(2).count();
-    let most = sheets.iter().map(|(_, cells)| rows(cells)).max().unwrap_or(0).max(1);
-    sheets.retain(|(_, cells)| rows(cells) == most);
+    // A sheet of one row, or a "Read me", is a note, unless there is no other.
+    let worth = |(name, cells): &(&str, Cells)| {
+        let rows = cells.chunk_by(|a, b| a.0.0 == b.0.0).take(2).count();
+        if name.to_lowercase().replace(' ', "").starts_with("readme") { rows.min(1) } else { rows }
+    };
+    let most = sheets.iter().map(worth).max().unwrap_or(0).max(1);
+    sheets.retain(|sheet| worth(sheet) == most);
     choose(&sheets.iter().map(|&(name, _)| name).collect::<Vec<_>>(), None, "WORKBOOK::SHEET")?;
     Ok(sheets.remove(0).1)
+}
+
+/// The bytes of text in an ods file once its rows and cells are repeated, as the library would do unasked.
+fn repeated_text(content: impl BufRead) -> Result<f64, Fault> {
+    let (mut xml, mut buffer) = (quick_xml::Reader::from_reader(content), Vec::new());
+    let (mut rows, mut columns, mut total) = (1.0, 1.0, 0.0);
+    loop {
+        buffer.clear();
+        let bytes = match xml.read_event_into(&mut buffer)? {
+            Event::Eof => return Ok(total),
+            Event::Start(tag) | Event::Empty(tag) => {
+                let value = |name: &str| Some(tag.try_get_attribute(name).ok()??.value);
+                let count =
+                    |name| value(name).and_then(|digits| str::from_utf8(&digits).ok()?.parse::<u64>().ok());
+                match tag.local_name().as_ref() {
+                    b"table-row" => rows = count("table:number-rows-repeated").unwrap_or(1) as f64,
+                    b"table-cell" | b"covered-table-cell" => {
+                        columns = count("table:number-columns-repeated").unwrap_or(1) as f64
+                    }
+                    _ => {}
+                }
+                let texts =
+                    ["office:string-value", "office:date-value", "office:time-value", "table:formula"];
+                let spaces = count("text:c").unwrap_or(0) as f64;
+                spaces + texts.into_iter().filter_map(value).map(|text| text.len() as f64).sum::<f64>()
+            }
+            Event::Text(text) => text.trim_ascii().len() as f64,
+            Event::End(tag) if tag.local_name().as_ref() == b"table-row" => {
+                (rows, columns) = (1.0, 1.0);
+                0.0
+            }
+            _ => 0.0,
+        };
+        total += bytes * rows * columns;
+    }
 }
 
 fn cells_of(workbook: &mut Sheets<Cursor<&[u8]>>, sheet: &str) -> Result<Cells, Fault> {
@@ -80,7 +125,7 @@ fn cells_of(workbook: &mut Sheets<Cursor<&[u8]>>, sheet: &str) -> Result<Cells, 
     while let Some(cell) = reader.next_cell()? {
         bytes += cell.get_value().get_string().map_or(0, str::len);
         if bytes > MOST_TEXT {
-            return Err("the sheet holds more than the limit of 1 GiB of text; save it as CSV".into());
+            return Err(TOO_MUCH_TEXT.into());
         }
         if !cell.get_value().is_empty() {
             cells.push((cell.get_position(), cell.get_value().clone().into()));

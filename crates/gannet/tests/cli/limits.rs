@@ -67,6 +67,11 @@ fn a_small_file_that_stands_for_a_huge_one_is_refused() {
         ("names.jsonl", bomb("{\"", "a", 4, &format!("\":{{{keys}\"z\":1}}}}")), "limit of 16 MiB"),
         ("columns.arff", bomb("@relation r\n", "@attribute a\n", 3000, ""), "limit of 16 MiB"),
         ("columns.csv", bomb("url", ",", 15, "\n"), "the limit is 65536"),
+        (
+            "links.eml",
+            lines(0..100_001, MAIL, |link| format!("a{link}.com")).into(),
+            "limit of 100,000 links",
+        ),
         ("book.xlsx", workbook, "limit of 2 GiB"),
         (
             "far.xlsx",
@@ -94,6 +99,7 @@ fn deep_nesting_is_refused() {
     assert_causes([
         ("deep.jsonl", bomb("", "{\"a\":", 8, "\n"), "not JSON Lines"),
         ("deep.csv", bomb("<dataroot>", "<a>", 100, ""), "limit of 16 MiB"),
+        ("copies.eml", bomb(&encoded.repeat(30), "a", 20, ""), "limit of 512 MiB"),
         ("deep.eml", encoded.repeat(100).into(), "limit of 32"),
         (
             "parts.eml",
