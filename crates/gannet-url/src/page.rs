@@ -135,7 +135,9 @@ impl Page<'_> {
                 self.joined += base.as_str().len();
                 base.join(target).ok().map(String::from).filter(|url| Url::has_scheme(url))
             }
-            _ if target.starts_with("//") || target.starts_with("\\\\") => Some(format!("https:{target}")),
+            _ if matches!(target.as_bytes(), [b'/' | b'\\', b'/' | b'\\', ..]) => {
+                Some(format!("https:{target}"))
+            }
             _ => self.suffixes.is_link(target).then(|| target.to_owned()),
         };
         url.map(|url| self.links.push(Link { url: url.into(), text: None, offset })).is_some()

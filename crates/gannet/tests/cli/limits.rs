@@ -111,7 +111,7 @@ fn deep_nesting_is_refused() {
 
 #[test]
 fn a_page_s_nesting_and_its_base_do_not_multiply_its_size() {
-    let (sandbox, link) = (Sandbox::new(), format!("<a href={LURE}>"));
+    let (sandbox, link) = (Sandbox::new(), format!("<a href={}>", LURE.replace("https://", "/\\")));
     let based = format!("<base href={PLAIN}/{}/>{}{link}", "a".repeat(MEBIBYTE), "<a href=b>".repeat(50_000));
     sandbox.write("deep.html", bomb("", "<div><!--[if x]>-->", 8, &link)).write("based.html", based);
     for page in ["deep.html", "based.html"] {
