@@ -8,7 +8,7 @@ use crate::trees::PathCredits;
 use crate::{Matrix, Model};
 
 /// Parts that sum to one raw score of one row.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Contributions {
     /// The raw score before any feature is seen.
     pub baseline: f32,
@@ -49,8 +49,7 @@ impl<'m> Explainer<'m> {
     pub fn explain(&self, rows: &[(Vec<f32>, usize)]) -> Vec<Contributions> {
         let mut all = self.explain_base(rows);
         for paths in &self.corrections {
-            all.par_iter_mut().zip(rows).for_each(|(parts, (row, output))| {
-                let more = paths.of_row(row, *output);
+            all.iter_mut().zip(paths.of_rows(rows)).for_each(|(parts, more)| {
                 parts.baseline += more.baseline;
                 parts.features.iter_mut().zip(more.features).for_each(|(part, more)| *part += more);
             });
@@ -60,9 +59,7 @@ impl<'m> Explainer<'m> {
 
     fn explain_base(&self, rows: &[(Vec<f32>, usize)]) -> Vec<Contributions> {
         match self.model {
-            Model::Forest(_) => {
-                rows.par_iter().map(|(row, output)| self.paths[0].of_row(row, *output)).collect()
-            }
+            Model::Forest(_) => self.paths[0].of_rows(rows),
             Model::Buyer(buyer) => {
                 rows.par_chunks(256).flat_map_iter(|rows| self.of_purchases(buyer, rows)).collect()
             }
@@ -82,7 +79,7 @@ impl<'m> Explainer<'m> {
                     .collect()
             };
             let mut parts = match shopping.decider(at) {
-                Some(forest) => self.paths[forest].of_row(&seen(&|_| f32::NAN), *output),
+                Some(forest) => self.paths[forest].of_block(&[&seen(&|_| f32::NAN)], *output).remove(0),
                 None => self.step_from_typical(&[(seen(&|column| self.typical[column]), *output)]).remove(0),
             };
             for (credit, _) in parts.features.iter_mut().zip(sight).filter(|(_, is_seen)| !is_seen) {

@@ -10,7 +10,7 @@ use crate::linear::Linear;
 use crate::network::Network;
 use crate::preprocess::Prepared;
 use crate::svm::Machines;
-use crate::trees::Forest;
+use crate::trees::{BLOCK, FEW_ROWS, Forest};
 use crate::update::Updated;
 use crate::{Matrix, Result};
 
@@ -97,6 +97,22 @@ impl Model {
         match self {
             Self::Forest(forest) => forest.row_margins(row),
             _ => self.margins(&Matrix::from_rows(row, row.len())),
+        }
+    }
+
+    /// Like [`Self::margins`], for rows of `width` values laid end to end.
+    pub fn margins_of_rows(&self, rows: &[f32], width: usize) -> Vec<f32> {
+        match self {
+            _ if rows.is_empty() => Vec::new(),
+            Self::Forest(forest) if rows.len() < FEW_ROWS * width => {
+                rows.chunks(width).flat_map(|row| forest.row_margins(row)).collect()
+            }
+            // A few rows at a time stay in the cache while they become columns.
+            Self::Forest(forest) => rows
+                .chunks(BLOCK * width)
+                .flat_map(|rows| forest.margins(&Matrix::from_rows(rows, width)))
+                .collect(),
+            _ => self.margins(&Matrix::from_rows(rows, width)),
         }
     }
 

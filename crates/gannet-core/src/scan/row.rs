@@ -101,16 +101,18 @@ impl Reason {
         let strength = |index: usize| {
             if leading == Some(index) && shares[index] > 0.0 { f32::INFINITY } else { shares[index].abs() }
         };
-        shown.sort_by(|&a, &b| strength(b).total_cmp(&strength(a)));
+        let order = |a: &usize, b: &usize| strength(*b).total_cmp(&strength(*a)).then(a.cmp(b));
+        if detail != Detail::Full && shown.len() > MAIN {
+            shown.select_nth_unstable_by(MAIN, order);
+            shown.truncate(MAIN);
+        }
+        shown.sort_unstable_by(order);
         let (closing, unlisted) = match detail {
             Detail::Full => ("the model's baseline", 0.0),
-            _ => {
-                shown.truncate(MAIN);
-                (
-                    "the model's baseline and all else",
-                    (0..shares.len()).filter(|index| !shown.contains(index)).map(|index| shares[index]).sum(),
-                )
-            }
+            _ => (
+                "the model's baseline and all else",
+                (0..shares.len()).filter(|index| !shown.contains(index)).map(|index| shares[index]).sum(),
+            ),
         };
         let listed =
             shown.into_iter().map(|index| Self { contribution: shares[index], ..describe(index).into() });

@@ -3,48 +3,73 @@
 
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
+
 use super::forest::Forest;
 use super::tree::{Place, Tree};
+use super::{BLOCK, FEW_ROWS};
+use crate::simd::vectorized;
 use crate::{Contributions, Matrix};
 
-/// What the step to either child earns, for each node of a tree.
-struct Steps {
+/// What the tests on the way to each leaf of a tree earn.
+struct Paths {
     root_mean: f32,
-    /// By the first leaf under the node's right child, which no two nodes share.
-    changes: Vec<[f32; 2]>,
+    /// Columns with their credits, leaf after leaf.
+    credits: Vec<(u32, f32)>,
+    /// Where each leaf's credits start, and where the last one's end.
+    starts: Vec<u32>,
 }
 
-impl Steps {
-    fn new(tree: &Tree, offset: usize) -> Self {
+impl Paths {
+    /// For the output that lies at `offset` among those of `tree`.
+    fn new(forest: &Forest, tree: &Tree, offset: usize) -> Self {
         let mut changes = vec![[0.0; 2]; tree.covers.len()];
-        let root_mean = Self::fill(tree, offset, tree.shape.root(), &mut changes).0;
-        Self { root_mean, changes }
-    }
-
-    /// The mean value and the cover under `place`.
-    fn fill(tree: &Tree, offset: usize, place: Place, changes: &mut [[f32; 2]]) -> (f32, f32) {
-        if place.is_leaf() {
-            return (tree.values[place.first * tree.width() + offset], tree.covers[place.first].max(1e-9));
+        let root_mean = fill_changes(tree, offset, tree.shape.root(), &mut changes).0;
+        let mut paths = Self { root_mean, credits: Vec::new(), starts: vec![0] };
+        let (mut pending, mut way) = (vec![(tree.shape.root(), 0, None)], Vec::new());
+        while let Some((place, depth, step)) = pending.pop() {
+            way.truncate(depth);
+            way.extend(step);
+            if place.is_leaf() {
+                paths.credits.extend(&way);
+                paths.starts.push(paths.credits.len() as u32);
+                continue;
+            }
+            let column = forest.binners[tree.shape.forks[place.fork].test.feature as usize].column;
+            let children = [false, true].map(|right| tree.shape.child(place, right));
+            pending.extend(
+                [1, 0].map(|side| {
+                    (children[side], way.len(), Some((column, changes[children[1].first][side])))
+                }),
+            );
         }
-        let children = [false, true].map(|right| tree.shape.child(place, right));
-        let [left, right] = children.map(|child| Self::fill(tree, offset, child, changes));
-        let mean = left.0 + (right.0 - left.0) * (right.1 / (left.1 + right.1));
-        changes[children[1].first] = [left.0 - mean, right.0 - mean];
-        (mean, left.1 + right.1)
+        paths
     }
 
-    #[inline]
-    fn earned(&self, from: Place, to: Place) -> f32 {
-        let right = to.first != from.first;
-        self.changes[std::hint::select_unpredictable(right, to.first, to.end)][usize::from(right)]
+    #[inline(always)]
+    fn to(&self, leaf: usize) -> &[(u32, f32)] {
+        &self.credits[self.starts[leaf] as usize..self.starts[leaf + 1] as usize]
     }
 }
 
-/// Credits each column along one row's paths.
+/// Returns the mean value and the cover under `place`. What the step to either child of a node
+/// changes goes by the first leaf under its right child, which no two nodes share.
+fn fill_changes(tree: &Tree, offset: usize, place: Place, changes: &mut [[f32; 2]]) -> (f32, f32) {
+    if place.is_leaf() {
+        return (tree.values[place.first * tree.width() + offset], tree.covers[place.first].max(1e-9));
+    }
+    let children = [false, true].map(|right| tree.shape.child(place, right));
+    let [left, right] = children.map(|child| fill_changes(tree, offset, child, changes));
+    let mean = left.0 + (right.0 - left.0) * (right.1 / (left.1 + right.1));
+    changes[children[1].first] = [left.0 - mean, right.0 - mean];
+    (mean, left.1 + right.1)
+}
+
+/// Credits each column along rows' paths.
 pub(crate) struct PathCredits<'f> {
     forest: &'f Forest,
     /// For each output, the trees that add to it.
-    outputs: Vec<OnceLock<Vec<(&'f Tree, Steps)>>>,
+    outputs: Vec<OnceLock<Vec<(&'f Tree, Paths)>>>,
 }
 
 impl<'f> PathCredits<'f> {
@@ -52,34 +77,68 @@ impl<'f> PathCredits<'f> {
         Self { forest, outputs: forest.base.iter().map(|_| OnceLock::new()).collect() }
     }
 
-    pub fn of_row(&self, row: &[f32], output: usize) -> Contributions {
+    /// For each row, the parts of the output that is paired with it.
+    pub fn of_rows(&self, rows: &[(Vec<f32>, usize)]) -> Vec<Contributions> {
+        let mut order: Vec<usize> = (0..rows.len()).collect();
+        order.sort_by_key(|&place| rows[place].1);
+        let blocks: Vec<&[usize]> =
+            order.chunk_by(|&a, &b| rows[a].1 == rows[b].1).flat_map(|same| same.chunks(BLOCK)).collect();
+        let of_block = |block: &&[usize]| {
+            self.of_block(
+                &block.iter().map(|&place| &rows[place].0[..]).collect::<Vec<_>>(),
+                rows[block[0]].1,
+            )
+        };
+        let explained: Vec<Contributions> = blocks.par_iter().flat_map_iter(of_block).collect();
+        let mut all = vec![Contributions::default(); rows.len()];
+        order.iter().zip(explained).for_each(|(&place, parts)| all[place] = parts);
+        all
+    }
+
+    /// Explains one `output` of up to a block of `rows`.
+    pub fn of_block(&self, rows: &[&[f32]], output: usize) -> Vec<Contributions> {
+        let forest = self.forest;
         let prepare = |tree: &'f Tree| {
             let offset = output.checked_sub(tree.output as usize).filter(|&offset| offset < tree.width())?;
-            Some((tree, Steps::new(tree, offset)))
+            Some((tree, Paths::new(forest, tree, offset)))
         };
-        let bins = self.forest.row_bins(row);
-        let mut parts = Contributions { baseline: self.forest.base[output], features: vec![0.0; row.len()] };
-        for (tree, steps) in
-            self.outputs[output].get_or_init(|| self.forest.trees.iter().filter_map(prepare).collect())
-        {
-            let mut place = tree.shape.root();
-            parts.baseline += steps.root_mean;
-            while !place.is_leaf() {
-                let next = tree.shape.step(place, |feature| bins[feature as usize]);
-                parts.features[self.forest.tested_column(tree, place)] += steps.earned(place, next);
-                place = next;
-            }
+        let trees = self.outputs[output].get_or_init(|| forest.trees.iter().filter_map(prepare).collect());
+        let baseline = trees.iter().fold(forest.base[output], |sum, (_, paths)| sum + paths.root_mean);
+        let (mut bins, mut values) = (vec![[0; BLOCK]; forest.binners.len()], Vec::new());
+        for (binner, bins) in forest.binners.iter().zip(&mut bins) {
+            values.clear();
+            values.extend(rows.iter().map(|row| row[binner.column as usize]));
+            binner.rule.apply(&values, bins);
         }
-        parts
+        let mut all: Vec<_> =
+            rows.iter().map(|row| Contributions { baseline, features: vec![0.0; row.len()] }).collect();
+        vectorized(
+            #[inline(always)]
+            || {
+                for (tree, paths) in trees {
+                    let leaves = if rows.len() < FEW_ROWS {
+                        None
+                    } else {
+                        Some(tree.shape.block_leaves::<BLOCK>(&bins))
+                    };
+                    for (row, parts) in all.iter_mut().enumerate() {
+                        let leaf = match &leaves {
+                            Some(leaves) => leaves[row].into(),
+                            None => tree.shape.leaf(|feature| bins[feature as usize][row]),
+                        };
+                        paths
+                            .to(leaf)
+                            .iter()
+                            .for_each(|&(column, credit)| parts.features[column as usize] += credit);
+                    }
+                }
+            },
+        );
+        all
     }
 }
 
 impl Forest {
-    #[inline]
-    fn tested_column(&self, tree: &Tree, place: Place) -> usize {
-        self.binners[tree.shape.forks[place.fork].test.feature as usize].column as usize
-    }
-
     /// Prepares to credit groups of columns with the score of a two-class forest, in bulk.
     /// `group_of` gives each column's group, below `groups`.
     pub fn attribution(&self, group_of: &[usize], groups: usize) -> Attribution {
@@ -87,23 +146,14 @@ impl Forest {
         let mut baseline = self.base[0];
         credits.base = vec![0.0; groups];
         for (tree, credited) in self.trees.iter().zip(&mut credits.trees) {
-            let steps = Steps::new(tree, 0);
-            baseline += steps.root_mean;
-            // Every leaf under a child earns what the step to that child changes.
+            let paths = Paths::new(self, tree, 0);
+            baseline += paths.root_mean;
             credited.values = vec![0.0; tree.covers.len() * groups];
-            let mut pending = vec![tree.shape.root()];
-            while let Some(place) = pending.pop() {
-                for child in [false, true]
-                    .into_iter()
-                    .filter(|_| !place.is_leaf())
-                    .map(|right| tree.shape.child(place, right))
-                {
-                    let (group, change) =
-                        (group_of[self.tested_column(tree, place)], steps.earned(place, child));
-                    (child.first..child.end)
-                        .for_each(|leaf| credited.values[leaf * groups + group] += change);
-                    pending.push(child);
-                }
+            for (leaf, values) in credited.values.chunks_mut(groups).enumerate() {
+                paths
+                    .to(leaf)
+                    .iter()
+                    .for_each(|&(column, credit)| values[group_of[column as usize]] += credit);
             }
         }
         Attribution { credits, baseline }

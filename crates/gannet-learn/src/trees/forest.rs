@@ -5,16 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::BLOCK;
 use super::binner::{Binner, Rule};
 use super::tree::{Kind, Tree};
 use super::walk::LazyWalk;
+use super::{BLOCK, FEW_ROWS, SHORT_BLOCK};
 use crate::error::consistent;
 use crate::simd::vectorized;
 use crate::{Matrix, Result};
-
-/// Fewer rows than this are cheaper one at a time than as a block.
-pub(super) const FEW_ROWS: usize = 8;
 
 /// Boosted trees.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -96,7 +93,10 @@ impl Forest {
                 }
                 vectorized(
                     #[inline(always)]
-                    || self.score_block(bins, scores, margins),
+                    || match rows.len() {
+                        ..=SHORT_BLOCK => self.score_block::<SHORT_BLOCK>(bins, scores, margins),
+                        _ => self.score_block::<BLOCK>(bins, scores, margins),
+                    },
                 );
             },
         );
@@ -104,13 +104,20 @@ impl Forest {
     }
 
     #[inline(always)]
-    fn score_block(&self, bins: &Vec<[u8; BLOCK]>, scores: &mut [[f32; BLOCK]], margins: &mut [f32]) {
+    fn score_block<const ROWS: usize>(
+        &self,
+        bins: &Vec<[u8; BLOCK]>,
+        scores: &mut [[f32; BLOCK]],
+        margins: &mut [f32],
+    ) {
         let outputs = self.outputs();
         if self.trees.first().is_some_and(|tree| tree.width() > 1) {
             // Leaves that hold every output are added whole, a row at a time.
             margins.chunks_exact_mut(outputs).for_each(|row| row.copy_from_slice(&self.base));
             for tree in &self.trees {
-                for (row, leaf) in margins.chunks_exact_mut(outputs).zip(tree.shape.block_leaves(bins)) {
+                for (row, leaf) in
+                    margins.chunks_exact_mut(outputs).zip(tree.shape.block_leaves::<ROWS>(bins))
+                {
                     add_short(row, &tree.values[usize::from(leaf) * outputs..][..outputs]);
                 }
             }
@@ -118,7 +125,7 @@ impl Forest {
         }
         scores.iter_mut().zip(&self.base).for_each(|(scores, &base)| scores.fill(base));
         for tree in &self.trees {
-            tree.add_to_block(bins, scores);
+            tree.add_to_block::<ROWS>(bins, scores);
         }
         for (index, row) in margins.chunks_exact_mut(outputs).enumerate() {
             row.iter_mut().zip(scores.iter()).for_each(|(margin, scores)| *margin = scores[index]);

@@ -17,6 +17,7 @@ mod loss;
 mod oblivious;
 mod params;
 mod partition;
+mod scores;
 mod split;
 mod target_statistics;
 mod tree;
@@ -30,4 +31,8 @@ pub(crate) use loss::logitboost_derivatives;
 pub(crate) use params::{Algorithm, Boosting};
 
 /// Rows that pass through a tree together.
-const BLOCK: usize = 256;
+pub(crate) const BLOCK: usize = 256;
+/// A block with no more rows than this leaves its other lanes idle.
+const SHORT_BLOCK: usize = 64;
+/// Fewer rows than this are cheaper one at a time than as a block.
+pub(crate) const FEW_ROWS: usize = 10;

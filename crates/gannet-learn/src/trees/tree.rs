@@ -147,16 +147,19 @@ impl Shape {
         place.first
     }
 
-    /// The leaf of each row of a block.
+    /// The leaf of each of the first `ROWS` rows of a block.
     #[inline(always)]
-    pub fn block_leaves(&self, block: &impl Block) -> [u16; BLOCK] {
-        let mut leaves = [0; BLOCK];
+    pub fn block_leaves<const ROWS: usize>(&self, block: &impl Block) -> [u16; ROWS] {
+        let mut leaves = [0; ROWS];
         if self.leaves() <= 256 {
-            leaves.iter_mut().zip(self.narrow_leaves(block)).for_each(|(wide, leaf)| *wide = leaf.into());
+            leaves
+                .iter_mut()
+                .zip(self.narrow_leaves::<ROWS>(block))
+                .for_each(|(wide, leaf)| *wide = leaf.into());
             return leaves;
         }
         // Rows advance side by side, so that the processor overlaps their chains of loads.
-        let mut places = [self.root(); BLOCK];
+        let mut places = [self.root(); ROWS];
         let mut is_moving = true;
         while std::mem::take(&mut is_moving) {
             for (row, place) in places.iter_mut().enumerate().filter(|(_, place)| !place.is_leaf()) {
@@ -170,16 +173,16 @@ impl Shape {
     /// Asks every question of every row, in vector lanes. A row holds the first leaf that it can
     /// still reach, and only a fork with that first leaf can move it.
     #[inline(always)]
-    pub fn narrow_leaves(&self, block: &impl Block) -> [u8; BLOCK] {
-        let mut leaves = [0u8; BLOCK];
+    fn narrow_leaves<const ROWS: usize>(&self, block: &impl Block) -> [u8; ROWS] {
+        let mut leaves = [0u8; ROWS];
         let mut listed;
         for fork in &self.forks {
-            let mut column = block.column(fork.test.feature);
+            let mut column: &[u8; ROWS] = &block.column(fork.test.feature).as_chunks().0[0];
             let (mut shift, mut limit) = fork.test.signed();
             if fork.test.kind == Kind::Among {
-                listed = [0; BLOCK];
+                listed = [0; ROWS];
                 for &category in &self.sets[usize::from(fork.test.set)] {
-                    for row in 0..BLOCK {
+                    for row in 0..ROWS {
                         listed[row] |= u8::from(column[row] == category);
                     }
                 }
@@ -187,12 +190,12 @@ impl Shape {
             }
             let (first, right) = (fork.first_leaf as u8, fork.right_leaf as u8);
             if self.oblivious {
-                for row in 0..BLOCK {
+                for row in 0..ROWS {
                     leaves[row] = leaves[row].wrapping_add(leaves[row])
                         + u8::from(column[row].wrapping_add(shift) as i8 > limit);
                 }
             } else {
-                for row in 0..BLOCK {
+                for row in 0..ROWS {
                     let moves = (column[row].wrapping_add(shift) as i8 > limit) & (leaves[row] == first);
                     leaves[row] = select_unpredictable(moves, right, leaves[row]);
                 }
@@ -244,20 +247,20 @@ impl Tree {
         self.values.len() / self.covers.len()
     }
 
-    /// Adds the tree's values to a block's scores, which lie output by output.
+    /// Adds the tree's values to the first `ROWS` of a block's scores, which lie output by output.
     #[inline(always)]
-    pub fn add_to_block(&self, block: &impl Block, scores: &mut [[f32; BLOCK]]) {
+    pub fn add_to_block<const ROWS: usize>(&self, block: &impl Block, scores: &mut [[f32; BLOCK]]) {
         let width = self.width();
         if width == 1 && self.values.len() <= 256 {
             let mut values = [0.0; 256];
             values[..self.values.len()].copy_from_slice(&self.values);
-            let leaves = self.shape.narrow_leaves(block);
+            let leaves = self.shape.narrow_leaves::<ROWS>(block);
             for (score, leaf) in scores[self.output as usize].iter_mut().zip(leaves) {
                 *score += values[usize::from(leaf)];
             }
             return;
         }
-        let leaves = self.shape.block_leaves(block);
+        let leaves = self.shape.block_leaves::<ROWS>(block);
         for (offset, scores) in scores[self.output as usize..][..width].iter_mut().enumerate() {
             for (score, &leaf) in scores.iter_mut().zip(&leaves) {
                 *score += self.values[usize::from(leaf) * width + offset];
