@@ -128,13 +128,13 @@ fn is_live(lanes: &Lanes) -> bool {
     lanes.0.iter().fold(0, |bits, value| bits | value.to_bits()) != 0
 }
 
-/// Runs a kernel on as many rows at once as keeps both multiply-add units busy.
+/// Runs a kernel on as many rows at once as the registers hold, and on fewer where those do not fit.
 macro_rules! with_rows {
     ($kernel:expr, $simd:ident: $S:ty) => {
         match <$S>::F32_LANES {
-            16 => $kernel.run::<$S, 8>($simd),
-            8 => $kernel.run::<$S, 4>($simd),
-            _ => $kernel.run::<$S, 2>($simd),
+            16 => $kernel.run::<$S, 8, 8>($simd),
+            8 => $kernel.run::<$S, 6, 4>($simd),
+            _ => $kernel.run::<$S, 2, 2>($simd),
         }
     };
 }
@@ -164,7 +164,7 @@ impl<const STEP: usize, I: Fn(usize) -> usize, G: Fn(usize) -> usize> WithSimd f
 
 impl<const STEP: usize, I: Fn(usize) -> usize, G: Fn(usize) -> usize> Product<'_, STEP, I, G> {
     #[inline(always)]
-    fn run<S: Simd, const ROWS: usize>(self, simd: S) {
+    fn run<S: Simd, const ROWS: usize, const FEWER: usize>(mut self, simd: S) {
         // Many ReLU units are off for a whole tile, and skipping them changes no sum.
         self.live.resize(self.live.len().max(self.x.len()), [0; 2]);
         let (live, mut count) = (&mut self.live[..], 0);
@@ -172,22 +172,32 @@ impl<const STEP: usize, I: Fn(usize) -> usize, G: Fn(usize) -> usize> Product<'_
             live[count] = [input as u32, (self.input_start)(input) as u32];
             count += usize::from(is_live(lanes));
         }
-        for (group, y) in
-            self.y.as_chunks_mut::<ROWS>().0.iter_mut().take(self.outputs.div_ceil(ROWS)).enumerate()
-        {
-            let mut sums = if self.adds { *y } else { [Lanes::default(); ROWS] };
-            let weights = &self.weights[(self.group_start)(group * ROWS)..];
-            for &[input, start] in &live[..count] {
-                let (x, weights) = (
-                    &self.x[input as usize],
-                    &weights[start as usize..start as usize + (ROWS - 1) * STEP + 1],
-                );
-                for row in 0..ROWS {
-                    add_scaled(simd, &mut sums[row], weights[row * STEP], x);
-                }
-            }
-            *y = sums;
+        let mut first = 0;
+        while first < self.outputs {
+            // No group crosses from one strip to the next.
+            let room = (LANES - first % LANES).min(self.y.len() - first);
+            first += match room >= ROWS + FEWER && self.outputs - first > FEWER {
+                true => self.group::<S, ROWS>(simd, first, count),
+                false => self.group::<S, FEWER>(simd, first, count),
+            };
         }
+    }
+
+    /// Works out `ROWS` outputs from `count` live inputs, and returns how many it did.
+    #[inline(always)]
+    fn group<S: Simd, const ROWS: usize>(&mut self, simd: S, first: usize, count: usize) -> usize {
+        let y: &mut [Lanes; ROWS] = &mut self.y[first..].as_chunks_mut().0[0];
+        let mut sums = if self.adds { *y } else { [Lanes::default(); ROWS] };
+        let weights = &self.weights[(self.group_start)(first)..];
+        for &[input, start] in &self.live[..count] {
+            let (x, weights) =
+                (&self.x[input as usize], &weights[start as usize..start as usize + (ROWS - 1) * STEP + 1]);
+            for row in 0..ROWS {
+                add_scaled(simd, &mut sums[row], weights[row * STEP], x);
+            }
+        }
+        *y = sums;
+        ROWS
     }
 }
 
@@ -210,7 +220,7 @@ impl WithSimd for OuterProducts<'_> {
 
 impl OuterProducts<'_> {
     #[inline(always)]
-    fn run<S: Simd, const ROWS: usize>(self, simd: S) {
+    fn run<S: Simd, const ROWS: usize, const FEWER: usize>(self, simd: S) {
         const TOGETHER: usize = 8;
         let Self { tiles, x: (x, x_stride), dy: (dy, dy_stride), gradient, rows } = self;
         let mut transposed = [[Lanes::default(); LANES]; TOGETHER];
@@ -219,28 +229,44 @@ impl OuterProducts<'_> {
             // Outputs that are zero throughout only fill up the last group.
             let (mut live, idle): (Vec<usize>, Vec<usize>) =
                 (0..rows).partition(|row| tiles.clone().any(|tile| is_live(&dy[tile * dy_stride + row])));
-            live.extend(&idle[..live.len().next_multiple_of(ROWS) - live.len()]);
+            live.extend(&idle[..live.len().next_multiple_of(FEWER) - live.len()]);
+            let (many, few) = live.split_at(live.len() - live.len() % (2 * ROWS));
+            let (squares, dy) = (&mut transposed[..tiles.len()], (&dy[first * dy_stride..], dy_stride));
             for (strip, gradient) in gradient.chunks_exact_mut(rows).enumerate() {
-                for (square, tile) in transposed.iter_mut().zip(tiles.clone()) {
+                for (square, tile) in squares.iter_mut().zip(tiles.clone()) {
                     transpose(&x[tile * x_stride + strip * LANES..].as_chunks().0[0], square);
                 }
-                for group in live.as_chunks::<ROWS>().0 {
-                    let mut sums: [Lanes; ROWS] = std::array::from_fn(|row| gradient[group[row]]);
-                    for (square, tile) in transposed.iter().zip(tiles.clone()) {
-                        let slopes: [&Lanes; ROWS] =
-                            std::array::from_fn(|row| &dy[tile * dy_stride + group[row]]);
-                        for (lane, x) in square.iter().enumerate() {
-                            for row in 0..ROWS {
-                                add_scaled(simd, &mut sums[row], slopes[row].0[lane], x);
-                            }
-                        }
-                    }
-                    for row in 0..ROWS {
-                        gradient[group[row]] = sums[row];
-                    }
+                for group in many.as_chunks::<ROWS>().0 {
+                    add_group(simd, group, squares, dy, gradient);
+                }
+                for group in few.as_chunks::<FEWER>().0 {
+                    add_group(simd, group, squares, dy, gradient);
                 }
             }
         }
+    }
+}
+
+/// Adds to the `gradient` of a `group` of outputs, from one transposed square of inputs a tile.
+#[inline(always)]
+fn add_group<S: Simd, const ROWS: usize>(
+    simd: S,
+    group: &[usize; ROWS],
+    squares: &[[Lanes; LANES]],
+    (dy, stride): (&[Lanes], usize),
+    gradient: &mut [Lanes],
+) {
+    let mut sums: [Lanes; ROWS] = std::array::from_fn(|row| gradient[group[row]]);
+    for (tile, square) in squares.iter().enumerate() {
+        let slopes: [&Lanes; ROWS] = std::array::from_fn(|row| &dy[tile * stride + group[row]]);
+        for (lane, x) in square.iter().enumerate() {
+            for row in 0..ROWS {
+                add_scaled(simd, &mut sums[row], slopes[row].0[lane], x);
+            }
+        }
+    }
+    for row in 0..ROWS {
+        gradient[group[row]] = sums[row];
     }
 }
 
