@@ -15,7 +15,8 @@ use crate::{DataOptions, Detector, Error, Progress, Result};
 const FOLDS: usize = 5;
 const BUDGETS: [f32; 5] = [0.25, 0.5, 1.0, 1.5, 2.0];
 /// A small booster, since look-ups are slow to collect and their tables short.
-const BOOSTER: [&str; 4] = ["trees=200", "leaves=16", "leafwise.rate=0.05", "min_rows=50"];
+/// One judge weighs each answer as it arrives, so there are no specialists.
+const BOOSTER: [&str; 5] = ["trees=500", "leaves=8", "leafwise.rate=0.03", "min_rows=50", "specialists=0"];
 
 /// The agent's rival, under the same judge: it buys everything for the least certain rows, until
 /// it has spent at least `total`.

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::agent::{Agent, Game};
 use super::market::{Group, Market};
 use super::rivals::Stage;
-use super::shopping::Shopping;
+use super::shopping::{Shopper, Shopping};
+use super::specialists::Specialist;
 use crate::error::consistent;
 use crate::trees::Forest;
 use crate::{Matrix, Result};
@@ -28,6 +29,29 @@ pub(super) enum Policy {
     Agent(Box<Agent>),
     /// A fixed subset is a cascade of one stage.
     Cascade(Vec<Stage>),
+    Advised(Box<Agent>, Vec<Specialist>),
+}
+
+impl Policy {
+    pub fn advised_by(self, specialists: Vec<Specialist>) -> Self {
+        match self {
+            Self::Agent(agent) if !specialists.is_empty() => Self::Advised(agent, specialists),
+            other => other,
+        }
+    }
+
+    pub fn shopper(&self) -> Shopper<'_> {
+        match self {
+            Self::Cascade(stages) => Shopper::Cascade(stages),
+            Self::Agent(agent) | Self::Advised(agent, _) => {
+                Shopper::Agent(&agent.layout, &agent.stack, &agent.judges)
+            }
+        }
+    }
+
+    pub fn specialists(&self) -> &[Specialist] {
+        if let Self::Advised(_, specialists) = self { specialists } else { &[] }
+    }
 }
 
 /// How a policy did at one point of its training, on rows that its verdicts were not learned from.
@@ -69,11 +93,11 @@ impl Buyer {
 
     /// The value of the `policy` setting that gives its kind.
     pub fn policy(&self) -> &'static str {
-        match &self.policy {
-            Policy::Agent(agent) if agent.layout.is_over_trees => "trees",
-            Policy::Agent(_) => "network",
-            Policy::Cascade(stages) if stages.len() == 1 => "subset",
-            Policy::Cascade(_) => "cascade",
+        match self.policy.shopper() {
+            Shopper::Agent(layout, ..) if layout.is_over_trees => "trees",
+            Shopper::Agent(..) => "network",
+            Shopper::Cascade([_]) => "subset",
+            Shopper::Cascade(_) => "cascade",
         }
     }
 
@@ -116,9 +140,12 @@ impl Buyer {
 
     /// The boosters that give its verdicts.
     pub fn forests(&self) -> Vec<&Forest> {
-        match &self.policy {
-            Policy::Agent(agent) => agent.judges.masked.iter().chain(&agent.judges.strong).collect(),
-            Policy::Cascade(stages) => stages.iter().map(|stage| &stage.forest).collect(),
+        let specialists = self.policy.specialists().iter().map(|specialist| &specialist.forest);
+        match self.policy.shopper() {
+            Shopper::Agent(.., judges) => {
+                judges.masked.iter().chain(&judges.strong).chain(specialists).collect()
+            }
+            Shopper::Cascade(stages) => stages.iter().map(|stage| &stage.forest).collect(),
         }
     }
 
@@ -128,7 +155,7 @@ impl Buyer {
                 format!("a fixed subset of {}", stages[0].groups.len())
             }
             Policy::Cascade(stages) => format!("a cascade of {} stages", stages.len()),
-            Policy::Agent(agent) => match &agent.judges.masked {
+            Policy::Agent(agent) | Policy::Advised(agent, _) => match &agent.judges.masked {
                 Some(judge) => format!("an agent over {}", judge.describe()),
                 None => format!("an agent with {}", agent.stack.describe()),
             },
@@ -154,7 +181,7 @@ impl Buyer {
                 let are_known = groups.all(|&group| (group as usize) < self.market.groups.len());
                 consistent(!stages.is_empty() && are_known, "its stages are unsound")
             }
-            Policy::Agent(agent) => {
+            Policy::Agent(agent) | Policy::Advised(agent, _) => {
                 let Agent { layout, stack, judges } = &**agent;
                 layout.encoder.validate(width)?;
                 let fits = layout.classes == self.stakes.len()

@@ -11,6 +11,7 @@ mod lesson;
 mod market;
 mod rivals;
 mod shopping;
+mod specialists;
 mod training;
 mod trial;
 
@@ -40,6 +41,7 @@ pub(crate) struct Costly {
     cap: f32,
     hides_missing: bool,
     judges: Boosters,
+    specialists: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -114,6 +116,7 @@ impl Costly {
         Ok(Self {
             judges: Boosters::new(settings.text("judge").unwrap_or("leafwise"), settings)?,
             hides_missing: settings.flag("hide_missing", preset == Preset::Paper)?,
+            specialists: settings.number("specialists", 6, 0..=16)?,
             cap: cap.unwrap_or(f32::INFINITY),
             groups: None,
             kind,
@@ -128,11 +131,15 @@ impl Costly {
         self.check_limits(&market)?;
         let course = Course { cases: Cases::new(task), market, seed: task.seed };
         let mut buyer = match &self.kind {
-            Kind::Agent(training) => training.fit(self, course)?,
+            Kind::Agent(training) => training.fit(self, &course)?,
             Kind::Subset => self.fit_subset(&course)?,
             Kind::Cascade => self.fit_cascade(&course)?,
         };
         buyer.price = self.budget.map_or(buyer.price, |budget| buyer.price_for(AIM * budget));
+        if matches!(&self.kind, Kind::Agent(training) if training.is_over_trees) {
+            let specialists = self.fit_specialists(&course, &buyer)?;
+            buyer.policy = buyer.policy.advised_by(specialists);
+        }
         Ok(buyer)
     }
 

@@ -1,10 +1,11 @@
 //! Buying as a step function, so that a caller can fetch many rows' features together.
 
-use super::agent::{Action, Agent, Game, Judges, Layout, margins_of};
-use super::buyer::{Buyer, Policy};
+use super::agent::{Action, Game, Judges, Layout, margins_of};
+use super::buyer::Buyer;
 use super::judge::Opinions;
 use super::market::{Cart, Market, Stock};
 use super::rivals::Stage;
+use super::specialists::Specialist;
 use crate::Matrix;
 use crate::metrics::argmax;
 use crate::network::{Inputs, Stack};
@@ -44,6 +45,7 @@ pub(super) enum Shopper<'b> {
 /// ```
 pub struct Shopping<'b> {
     shopper: Shopper<'b>,
+    specialists: &'b [Specialist],
     market: &'b Market,
     stakes: &'b [f32],
     pub(super) carts: Vec<Cart>,
@@ -60,20 +62,14 @@ const PASS: usize = 8192;
 
 impl<'b> Shopping<'b> {
     pub(super) fn new(buyer: &'b Buyer, carts: impl Iterator<Item = Cart>) -> Self {
-        let shopper = match &buyer.policy {
-            Policy::Cascade(stages) => Shopper::Cascade(stages),
-            Policy::Agent(agent) => {
-                let Agent { layout, stack, judges } = &**agent;
-                Shopper::Agent(layout, stack, judges)
-            }
-        };
-        Self::by(shopper, &buyer.market, &buyer.stakes, carts.collect())
+        let shopping = Self::by(buyer.policy.shopper(), &buyer.market, &buyer.stakes, carts.collect());
+        Self { specialists: buyer.policy.specialists(), ..shopping }
     }
 
     pub(super) fn by(shopper: Shopper<'b>, market: &'b Market, stakes: &'b [f32], carts: Vec<Cart>) -> Self {
         let (rows, outputs) = (carts.len(), if stakes.len() == 2 { 1 } else { stakes.len() });
         let (open, deciders, margins) = ((0..rows).collect(), vec![None; rows], vec![0.0; rows * outputs]);
-        Self { shopper, market, stakes, carts, open, deciders, steps: 0, margins }
+        Self { shopper, specialists: &[], market, stakes, carts, open, deciders, steps: 0, margins }
     }
 
     /// Takes a group off sale for one row. Its columns stay missing there.
@@ -191,6 +187,17 @@ impl<'b> Shopping<'b> {
                     self.buy(at, 0..self.market.groups.len() as u32);
                 }
             }
+        }
+        self.consult(features, &pass, strong_place + usize::from(judges.strong.is_some()));
+    }
+
+    /// Lets the specialists, which are the deciders from `first` on, overrule the masked judge.
+    fn consult(&mut self, features: &Matrix, pass: &[usize], first: usize) {
+        for (specialist, decider) in self.specialists.iter().zip(first..) {
+            let is_own = |&at: &usize| self.deciders[at] == Some(0) && specialist.suits(&self.carts[at]);
+            let own: Vec<usize> = pass.iter().copied().filter(is_own).collect();
+            let opinions = Opinions::new(&specialist.forest, &self.seen(features, &own));
+            own.iter().enumerate().for_each(|(position, &at)| self.decide(at, decider, &opinions, position));
         }
     }
 

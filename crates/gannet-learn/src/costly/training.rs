@@ -121,14 +121,14 @@ impl Training {
         (0..count as u8).map(fold).collect()
     }
 
-    pub fn fit(&self, costly: &Costly, course: Course) -> Result<Buyer> {
-        let Course { cases, market, seed } = &course;
+    pub fn fit(&self, costly: &Costly, course: &Course) -> Result<Buyer> {
+        let Course { cases, market, seed } = course;
         let appeals = if self.is_over_trees {
             cases.appeals(costly.judges.suited_to(cases), market)?
         } else {
             Vec::new()
         };
-        let folds = self.folds(costly, &course, &appeals)?;
+        let folds = self.folds(costly, course, &appeals)?;
         let layout = Layout {
             encoder: Encoder::fit(&cases.data, &cases.data.weights, self.scaling),
             classes: cases.data.classes,
@@ -139,7 +139,7 @@ impl Training {
         let mut world = World {
             game: Game::new(&layout, market),
             encoded: Inputs::new(&layout.encoder, &cases.data.features),
-            strong_rewards: strong_rewards(&course, &folds),
+            strong_rewards: strong_rewards(course, &folds),
             prices: if self.is_over_trees { costly.prices(market) } else { [costly.price(market); 2] },
             cases,
         };
@@ -159,9 +159,9 @@ impl Training {
             true => (costly.price(market), costly.demand(market, |price| check(&stack, price).cost)),
             false => (world.prices[0], Vec::new()),
         };
-        let judges = self.judges(costly, &course, &appeals, &course.rows())?;
+        let judges = self.judges(costly, course, &appeals, &course.rows())?;
         let policy = Policy::Agent(Box::new(Agent { layout: layout.clone(), stack, judges }));
-        Ok(Buyer { price, demand, history, ..costly.buyer(&course, policy) })
+        Ok(Buyer { price, demand, history, ..costly.buyer(course, policy) })
     }
 
     fn learn(

@@ -145,3 +145,11 @@ fn impossible_terms_are_refused_by_name() {
         assert!(refusal.contains(cause), "{settings}: {refusal}");
     }
 }
+
+#[test]
+fn with_few_groups_the_commonest_purchases_get_boosters_of_their_own() {
+    let buyer =
+        fit(&format!("{TREES} lambda=0.05"), Preset::Best, [0.0, 2.0, 2.0, 1.0, f32::INFINITY]).unwrap();
+    // The judge, and one for each of the two columns that the free sign can name.
+    assert_eq!((buyer.forests().len(), outcome(&buyer, 0.05)), (3, (1.0, 2.0, 2.0)));
+}
