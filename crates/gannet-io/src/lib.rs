@@ -2,6 +2,7 @@
 
 mod contain;
 mod error;
+mod json;
 mod lines;
 mod mail;
 mod names;
@@ -14,6 +15,7 @@ mod time;
 mod unpack;
 
 pub use error::{Error, Result};
+pub use json::{Json, JsonObject};
 pub use lines::{Chunk, Lines};
 pub use mail::{Body, Mailbox, Message, RawMessage};
 pub use names::{folded, plain_name};

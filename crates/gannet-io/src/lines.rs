@@ -105,10 +105,14 @@ impl Iterator for Lines {
         let first_line = self.next_line;
         let lone_returns = memchr::memchr_iter(b'\r', &bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n'));
         self.next_line += (memchr::memchr_iter(b'\n', &bytes).count() + lone_returns.count()) as u64;
-        let text = String::from_utf8(bytes)
-            .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned());
-        Some(Ok(Chunk { text, first_line }))
+        Some(Ok(Chunk { text: text_of(bytes), first_line }))
     }
+}
+
+/// What is no UTF-8 becomes U+FFFD.
+pub(crate) fn text_of(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes)
+        .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned())
 }
 
 impl Chunk {

@@ -1,7 +1,7 @@
 //! Finding the links in HTML, with the tokenizer that browsers share.
 
 use foldhash::HashSet;
-use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
+use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer, naive_next_state};
 
 use crate::{Link, SuffixList, Url, links_in_text};
 
@@ -17,12 +17,15 @@ const MOST_JOINED: usize = 64 << 20;
 pub fn links_in_page(html: &str, suffixes: &SuffixList) -> Vec<Link<'static>> {
     // Whether the inside of <style> or <textarea> is markup depends on the tree around it, and on
     // the mail program. Either reading alone would let a link hide, so there are two.
-    let [mut links, more] = [true, false].map(|has_raw_text| {
-        let mut page = Page { suffixes, links: Vec::new(), base: None, joined: 0, has_raw_text };
+    let read = |has_raw_text| {
+        let mut page =
+            Page { suffixes, links: Vec::new(), base: None, joined: 0, has_raw_text, is_ambiguous: false };
         page.read(html, None, 0);
-        page.links
-    });
-    let known: HashSet<_> = links.iter().map(|link| link.url.clone()).collect();
+        page
+    };
+    let Page { mut links, is_ambiguous, .. } = read(true);
+    let more = if is_ambiguous { read(false).links } else { Vec::new() };
+    let known: HashSet<_> = links.iter().filter(|_| is_ambiguous).map(|link| link.url.clone()).collect();
     links.extend(more.into_iter().filter(|link| !known.contains(&link.url)));
     links.sort_by_key(|link| link.offset);
     links
@@ -34,6 +37,8 @@ struct Page<'s> {
     base: Option<url::Url>,
     joined: usize,
     has_raw_text: bool,
+    /// Whether some raw text would read otherwise as markup.
+    is_ambiguous: bool,
 }
 
 /// Tags that may stand inside a word.
@@ -55,6 +60,8 @@ impl Page<'_> {
                 Token::String(text) => {
                     let start = outer.unwrap_or(text.span.start);
                     let text = String::from_utf8_lossy(text);
+                    self.is_ambiguous |= naive_next_state(&element).is_some()
+                        && (text.contains(['<', '&']) || matches!(&element[..], b"noscript" | b"iframe"));
                     match (&element[..], anchor) {
                         (b"style", _) => {}
                         (b"noscript" | b"iframe", _) if self.has_raw_text => {}

@@ -83,30 +83,35 @@ impl Binding {
                 return Reading { features: view.matrix(&payloads), faults, payloads };
             }
         };
-        let mut column = |Bound { name, position, codes }: &Bound| {
-            let value =
-                |(row, fault): (usize, &mut Option<String>)| match (batch.value(row, *position), codes) {
-                    (Value::Missing, _) => None,
-                    (Value::Number(number), None) => Some(number as f32),
-                    (Value::Number(number), Some(codes)) => {
-                        codes.get(&number_category(number as f32)).copied()
-                    }
-                    (Value::Text(text), Some(codes)) => {
-                        codes.get(text).or_else(|| codes.get(&gannet_io::folded(text))).copied()
-                    }
-                    (Value::Text(text), None) => {
-                        fault.get_or_insert_with(|| {
-                            format!("column `{name}`: `{}` is text in a column of numbers", excerpt(text, 40))
-                        });
-                        None
-                    }
-                };
-            faults.iter_mut().enumerate().map(value).map(|value| value.unwrap_or(f32::NAN)).collect()
-        };
-        Reading {
-            features: Matrix::from_columns(bound.iter().map(&mut column).collect()),
-            faults,
-            payloads: Vec::new(),
+        // Text lies row after row, so a few rows at a time stay in the cache for every column.
+        const TILE: usize = 32;
+        let mut columns: Vec<Vec<f32>> = bound.iter().map(|_| Vec::with_capacity(batch.rows())).collect();
+        for (faults, first) in faults.chunks_mut(TILE).zip((0..).step_by(TILE)) {
+            for (column, bound) in columns.iter_mut().zip(bound) {
+                let values = faults.iter_mut().zip(first..).map(|(fault, row)| bound.read(batch, row, fault));
+                column.extend(values.map(|value| value.unwrap_or(f32::NAN)));
+            }
+        }
+        Reading { features: Matrix::from_columns(columns), faults, payloads: Vec::new() }
+    }
+}
+
+impl Bound {
+    #[inline]
+    fn read(&self, batch: &Batch, row: usize, fault: &mut Option<String>) -> Option<f32> {
+        match (batch.value(row, self.position), &self.codes) {
+            (Value::Missing, _) => None,
+            (Value::Number(number), None) => Some(number as f32),
+            (Value::Number(number), Some(codes)) => codes.get(&number_category(number as f32)).copied(),
+            (Value::Text(text), Some(codes)) => {
+                codes.get(text).or_else(|| codes.get(&gannet_io::folded(text))).copied()
+            }
+            (Value::Text(text), None) => {
+                fault.get_or_insert_with(|| {
+                    format!("column `{}`: `{}` is text in a column of numbers", self.name, excerpt(text, 40))
+                });
+                None
+            }
         }
     }
 }

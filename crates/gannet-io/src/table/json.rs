@@ -1,114 +1,129 @@
 //! JSON Lines. Nested objects become columns with dotted names.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 use std::io::{BufRead, Read};
-
-use serde_json::{Map, Value};
 
 use super::delimited::LONGEST_ROW;
 use super::number::Notation;
 use super::{BATCH_BYTES, BATCH_ROWS, Batch, Opened};
+use crate::JsonObject;
 use crate::error::Fault;
 use crate::source::Text;
 
+const DEEPEST: usize = 128;
+
 /// Names and texts.
-type Cells = Vec<(String, String)>;
-type Row = (u64, Result<Cells, String>);
+type Cells<'t> = Vec<(Cow<'t, str>, Cow<'t, str>)>;
+/// A line's number, and its text unless it is too long.
+type Line = (u64, Option<String>);
 
 pub(super) fn starts(head: &[u8]) -> bool {
     let head = head.trim_ascii_start();
     head.strip_prefix(b"[").unwrap_or(head).trim_ascii_start().starts_with(b"{")
 }
 
-struct Objects {
-    text: Text,
-    line: u64,
-    bytes: Vec<u8>,
-    /// The length of the last row's column names, each of which repeats the keys above it.
-    name_bytes: usize,
+fn next_line(text: &mut Text, number: &mut u64) -> Result<Option<Line>, Fault> {
+    loop {
+        let mut bytes = Vec::new();
+        *number += 1;
+        match text.take(LONGEST_ROW as u64).read_until(b'\n', &mut bytes)? {
+            0 => return Ok(None),
+            LONGEST_ROW => {
+                text.skip_until(b'\n')?;
+                return Ok(Some((*number, None)));
+            }
+            _ if bytes.trim_ascii().is_empty() => {}
+            _ => return Ok(Some((*number, Some(crate::lines::text_of(bytes))))),
+        }
+    }
 }
 
-impl Objects {
-    fn next(&mut self) -> Result<Option<Row>, Fault> {
-        loop {
-            self.bytes.clear();
-            self.line += 1;
-            match (&mut self.text).take(LONGEST_ROW as u64).read_until(b'\n', &mut self.bytes)? {
-                0 => return Ok(None),
-                LONGEST_ROW => {
-                    self.text.skip_until(b'\n')?;
-                    return Ok(Some((self.line, Err("the line is longer than the limit of 16 MiB".into()))));
-                }
-                _ if self.bytes.trim_ascii().is_empty() => {}
-                _ => break,
-            }
-        }
-        let mut cells = Vec::new();
-        self.name_bytes = 0;
-        let read = serde_json::from_str(&String::from_utf8_lossy(&self.bytes))
-            .map_err(|cause| format!("the line is not a JSON object, at character {}", cause.column()))
-            .and_then(|object| self.flatten("", object, &mut cells));
-        Ok(Some((self.line, read.map(|()| cells))))
-    }
+fn cells_of(line: &Option<String>) -> Result<Cells<'_>, String> {
+    let object = JsonObject::parse(line.as_deref().ok_or("the line is longer than the limit of 16 MiB")?)
+        .map_err(|cause| format!("the line is not a JSON object, at character {}", cause.column()))?;
+    let mut cells = Vec::with_capacity(object.0.len());
+    flatten("", object, 0, &mut 0, &mut cells).map(|()| cells)
+}
 
-    fn flatten(&mut self, prefix: &str, object: Map<String, Value>, cells: &mut Cells) -> Result<(), String> {
-        cells.reserve(object.len());
-        for (key, value) in object {
-            let name = if prefix.is_empty() { key } else { format!("{prefix}.{key}") };
-            self.name_bytes += name.len();
-            match value {
-                _ if self.name_bytes > LONGEST_ROW => {
-                    return Err("the line's dotted names are longer than the limit of 16 MiB".into());
-                }
-                Value::Object(inner) => self.flatten(&name, inner, cells)?,
-                Value::Null => cells.push((name, String::new())),
-                Value::String(text) => cells.push((name, text)),
-                other => cells.push((name, other.to_string())),
+/// `name_bytes` sums the column names, each of which repeats the keys above it.
+fn flatten<'t>(
+    prefix: &str,
+    object: JsonObject<'t>,
+    depth: usize,
+    name_bytes: &mut usize,
+    cells: &mut Cells<'t>,
+) -> Result<(), String> {
+    for (key, value) in object.0 {
+        let name = if prefix.is_empty() { key } else { format!("{prefix}.{key}").into() };
+        *name_bytes += name.len();
+        if *name_bytes > LONGEST_ROW {
+            return Err("the line's dotted names are longer than the limit of 16 MiB".into());
+        }
+        match (value.scalar(), value.object()) {
+            (Some(text), _) => cells.push((name, text)),
+            (_, Some(_)) if depth == DEEPEST => {
+                return Err("the line nests deeper than the limit of 128".into());
+            }
+            (_, Some(inner)) => flatten(&name, inner, depth + 1, name_bytes, cells)?,
+            _ if value.is_null() => cells.push((name, "".into())),
+            // An array is one category, however it is spaced.
+            _ => {
+                let array = serde_json::from_str::<serde_json::Value>(value.written());
+                cells.push((name, array.map_or(value.written().into(), |array| array.to_string().into())));
             }
         }
-        Ok(())
     }
+    Ok(())
 }
 
 /// The columns are the keys of the first rows; a key that first appears later is passed over.
-pub(super) fn open(text: Text) -> Result<Opened, Fault> {
-    let mut objects = Objects { text, line: 0, bytes: Vec::new(), name_bytes: 0 };
-    let (mut sample, mut bytes) = (VecDeque::new(), 0);
+pub(super) fn open(mut text: Text) -> Result<Opened, Fault> {
+    let (mut sample, mut bytes, mut number) = (VecDeque::new(), 0, 0);
+    let (mut columns, mut positions) = (Vec::new(), HashMap::new());
     while sample.len() < BATCH_ROWS
         && bytes < 4 * BATCH_BYTES
-        && let Some(row) = objects.next()?
+        && let Some(line) = next_line(&mut text, &mut number)?
     {
-        bytes += objects.bytes.len().max(objects.name_bytes);
-        sample.push_back(row);
-    }
-    let (mut columns, mut positions) = (Vec::new(), HashMap::new());
-    for (name, _) in sample.iter().flat_map(|(_, cells)| cells).flatten() {
-        if !positions.contains_key(name) {
-            positions.insert(name.clone(), columns.len());
-            columns.push(name.clone());
+        let mut name_bytes = 0;
+        for (name, _) in cells_of(&line.1).unwrap_or_default() {
+            name_bytes += name.len();
+            if !positions.contains_key(&*name) {
+                positions.insert(name.to_string(), columns.len());
+                columns.push(name.into_owned());
+            }
         }
+        bytes += line.1.as_ref().map_or(LONGEST_ROW, String::len).max(name_bytes);
+        sample.push_back(line);
     }
     if columns.is_empty() {
-        let cause = sample.into_iter().find_map(|(_, cells)| cells.err()).unwrap_or("it has no keys".into());
+        let cause =
+            sample.iter().find_map(|(_, line)| cells_of(line).err()).unwrap_or("it has no keys".into());
         let advice = "`jq -c '.[]'` converts an array";
         return Err(format!(
             "it is not JSON Lines, which has one whole object on each line ({cause}); {advice}"
         )
         .into());
     }
+    let (names, mut record) = (columns.clone(), csv::StringRecord::new());
     let read = move || {
-        let mut batch = Batch::by_row(positions.len(), Notation::Point);
+        let mut batch = Batch::by_row(names.len(), Notation::Point);
         while !batch.is_full()
-            && let Some((line, cells)) =
-                sample.pop_front().map_or_else(|| objects.next(), |row| Ok(Some(row)))?
+            && let Some((line, content)) =
+                sample.pop_front().map_or_else(|| next_line(&mut text, &mut number), |line| Ok(Some(line)))?
         {
-            let mut ordered = vec![""; positions.len()];
-            for (name, text) in cells.iter().flatten() {
-                if let Some(&position) = positions.get(name) {
+            let (cells, mut ordered) = (cells_of(&content), vec![""; names.len()]);
+            for (usual, (name, text)) in cells.iter().flatten().enumerate() {
+                let is_in_order = names.get(usual).is_some_and(|own| own == name);
+                if let Some(position) =
+                    if is_in_order { Some(usual) } else { positions.get(&**name).copied() }
+                {
                     ordered[position] = text;
                 }
             }
-            batch.push(line, &ordered.into(), cells.as_ref().err().cloned());
+            record.clear();
+            record.extend(ordered);
+            batch.push(line, &record, cells.err());
         }
         Ok(batch)
     };

@@ -27,12 +27,10 @@ fn shows_decimal(text: &str, mark: char, grouping: char) -> bool {
 
 impl Notation {
     /// The notation that a file's first cells show.
-    pub fn of<'a>(cells: impl Iterator<Item = &'a str>) -> Self {
-        let (mut points, mut commas) = (0, 0);
-        for cell in cells.map(str::trim) {
-            points += usize::from(shows_decimal(cell, '.', ','));
-            commas += usize::from(shows_decimal(cell, ',', '.'));
-        }
+    pub fn of<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Self {
+        let with_commas = cells.clone().filter(|cell| cell.bytes().any(|byte| byte == b','));
+        let commas = with_commas.filter(|cell| shows_decimal(cell.trim(), ',', '.')).count();
+        let points = cells.filter(|cell| shows_decimal(cell.trim(), '.', ',')).take(commas + 1).count();
         match (points, commas) {
             (0, 0) => Self::Point,
             _ if commas > points => Self::Comma,

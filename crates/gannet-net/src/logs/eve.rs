@@ -3,7 +3,7 @@
 //! Its byte counts include every header, and it has flags in place of Zeek's states, so payloads
 //! and states are estimates.
 
-use serde_json::Value;
+use gannet_io::{Json, JsonObject};
 
 use super::{Fault, dns_type, logged, time, url_of};
 use crate::packets::icmp_counterpart;
@@ -11,19 +11,27 @@ use crate::{Ends, Flow, History, Label, Name, NameKind, Records, Service, Side, 
 
 const ETHERNET_HEADER: u64 = 14;
 
-fn needed<T>(value: &Value, key: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, Fault> {
-    value[key].as_str().and_then(parse).ok_or_else(|| format!("its `{key}` is missing or cannot be read"))
+fn needed<T>(object: &JsonObject, key: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, Fault> {
+    object
+        .get(key)
+        .string()
+        .and_then(|text| parse(&text))
+        .ok_or_else(|| format!("its `{key}` is missing or cannot be read"))
+}
+
+fn part<'t>(event: &JsonObject<'t>, key: &str) -> JsonObject<'t> {
+    event.get(key).object().unwrap_or_default()
 }
 
 /// A data frame or a log shipper may have turned 53 into 53.0 or "53".
-fn count(value: &Value) -> u64 {
+fn count(value: Json) -> u64 {
     value
-        .as_u64()
-        .or_else(|| Some(value.as_f64().or_else(|| value.as_str()?.parse().ok())? as u64))
+        .scalar()
+        .and_then(|text| text.parse().ok().or_else(|| Some(text.parse::<f64>().ok()? as u64)))
         .unwrap_or(0)
 }
 
-fn ends(event: &Value) -> Result<Ends, Fault> {
+fn ends(event: &JsonObject) -> Result<Ends, Fault> {
     let protocol = needed(event, "proto", |name| match name.to_ascii_uppercase().as_str() {
         "TCP" => Some(protocol::TCP),
         "UDP" => Some(protocol::UDP),
@@ -33,7 +41,7 @@ fn ends(event: &Value) -> Result<Ends, Fault> {
         other => Some(other.parse().unwrap_or(u8::MAX)),
     })?;
     let address = |key| needed(event, key, |text| text.parse().ok());
-    let number = |key: &str| count(&event[key]) as u16;
+    let number = |key: &str| count(event.get(key)) as u16;
     let mut ends = Ends {
         src: address("src_ip")?,
         dst: address("dest_ip")?,
@@ -49,7 +57,7 @@ fn ends(event: &Value) -> Result<Ends, Fault> {
     Ok(ends)
 }
 
-fn side(ends: &Ends, packets: &Value, frame_bytes: &Value) -> Side {
+fn side(ends: &Ends, packets: Json, frame_bytes: Json) -> Side {
     let packets = count(packets);
     let ip_bytes = count(frame_bytes).saturating_sub(packets.saturating_mul(ETHERNET_HEADER));
     let ip_header = if ends.src.is_ipv6() { 40 } else { 20 };
@@ -62,9 +70,10 @@ fn side(ends: &Ends, packets: &Value, frame_bytes: &Value) -> Side {
     }
 }
 
-fn tcp_state(tcp: &Value, orig: Side, resp: Side) -> (State, History) {
-    let flags =
-        |key: &str| tcp[key].as_str().and_then(|digits| u8::from_str_radix(digits, 16).ok()).unwrap_or(0);
+fn tcp_state(tcp: &JsonObject, orig: Side, resp: Side) -> (State, History) {
+    let flags = |key: &str| {
+        tcp.get(key).string().and_then(|digits| u8::from_str_radix(&digits, 16).ok()).unwrap_or(0)
+    };
     let [sent, answered] = ["tcp_flags_ts", "tcp_flags_tc"].map(flags);
     let [fin, syn, rst] = [1, 2, 4].map(|bit| (sent & bit != 0, answered & bit != 0));
     let state = match (syn, fin, rst) {
@@ -91,12 +100,12 @@ fn tcp_state(tcp: &Value, orig: Side, resp: Side) -> (State, History) {
     (state, history)
 }
 
-fn flow(event: &Value, label: Option<Label>) -> Result<Flow, Fault> {
-    let (ends, flow) = (ends(event)?, &event["flow"]);
-    let orig = side(&ends, &flow["pkts_toserver"], &flow["bytes_toserver"]);
-    let resp = side(&ends, &flow["pkts_toclient"], &flow["bytes_toclient"]);
+fn flow(event: &JsonObject, label: Option<Label>) -> Result<Flow, Fault> {
+    let (ends, flow) = (ends(event)?, &part(event, "flow"));
+    let orig = side(&ends, flow.get("pkts_toserver"), flow.get("bytes_toserver"));
+    let resp = side(&ends, flow.get("pkts_toclient"), flow.get("bytes_toclient"));
     let (state, history) = match (ends.protocol, resp.packets) {
-        (protocol::TCP, _) => tcp_state(&event["tcp"], orig, resp),
+        (protocol::TCP, _) => tcp_state(&part(event, "tcp"), orig, resp),
         (protocol::UDP, 0) => (State::S0, History::of("D")),
         (protocol::UDP, _) => (State::Sf, History::of("Dd")),
         _ => (State::Oth, History::default()),
@@ -104,7 +113,7 @@ fn flow(event: &Value, label: Option<Label>) -> Result<Flow, Fault> {
     let start: Time = needed(flow, "start", time)?;
     Ok(Flow {
         duration: (needed(flow, "end", time).unwrap_or(start) - start).max(0),
-        service: Service::named(event["app_proto"].as_str().unwrap_or_default()),
+        service: Service::named(&event.get("app_proto").string().unwrap_or_default()),
         history,
         orig,
         resp,
@@ -112,28 +121,28 @@ fn flow(event: &Value, label: Option<Label>) -> Result<Flow, Fault> {
     })
 }
 
-fn name(event: &Value, kind: &str, ends: Ends) -> Option<(NameKind, String)> {
-    let part = &event[kind];
+fn name(event: &JsonObject, kind: &str, ends: Ends) -> Option<(NameKind, String)> {
+    let part = part(event, kind);
+    let text = |key: &str| part.get(key).string();
     match kind {
-        "dns" if matches!(part["type"].as_str()?, "query" | "request") && ends.dst_port == 53 => {
+        "dns" if matches!(&*text("type")?, "query" | "request") && ends.dst_port == 53 => {
             // Since version 3 of the format, questions are in a list.
-            let question = part["queries"].get(0).unwrap_or(part);
-            Some((
-                NameKind::Dns(question["rrtype"].as_str().map_or(1, dns_type)),
-                question["rrname"].as_str()?.into(),
-            ))
+            let listed = part.get("queries").first().and_then(Json::object);
+            let question = listed.as_ref().unwrap_or(&part);
+            let kind = question.get("rrtype").string().map_or(1, |name| dns_type(&name));
+            Some((NameKind::Dns(kind), question.get("rrname").string()?.into()))
         }
         "http" => Some((
             NameKind::Http,
-            url_of(part["hostname"].as_str(), part["url"].as_str()?, ends.dst, ends.dst_port),
+            url_of(text("hostname").as_deref(), &text("url")?, ends.dst, ends.dst_port),
         )),
-        _ => Some((NameKind::Tls, part["sni"].as_str()?.into())),
+        _ => Some((NameKind::Tls, text("sni")?.into())),
     }
 }
 
 /// Adds what an event holds. Those of other types, such as alerts and statistics, add nothing.
-pub(super) fn read(event: &Value, label: Option<Label>, records: &mut Records) -> Result<(), Fault> {
-    match event["event_type"].as_str() {
+pub(super) fn read(event: &JsonObject, label: Option<Label>, records: &mut Records) -> Result<(), Fault> {
+    match event.get("event_type").string().as_deref() {
         Some("flow") => records.flows.push(flow(event, label)?),
         Some(kind @ ("dns" | "http" | "tls" | "quic")) => {
             let (time, ends) = (needed(event, "timestamp", time)?, ends(event)?);

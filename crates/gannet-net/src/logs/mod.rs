@@ -5,8 +5,7 @@ mod zeek;
 
 use std::net::IpAddr;
 
-use gannet_io::{Error, Lines, Result, Source};
-use serde_json::Value;
+use gannet_io::{Error, JsonObject, Lines, Result, Source};
 
 use crate::stream::Outlet;
 use crate::{Counts, Ends, Flow, Label, ReadOptions, Records, SECOND, Service, State, Time};
@@ -51,20 +50,21 @@ pub(crate) fn read(
     let (mut malformed, mut first, mut is_of_use, rows_before) = (0, None, false, counts.rows);
     for chunk in Lines::new(source, LONGEST_LINE)? {
         for (line, text) in chunk?.lines() {
-            let outcome = match text.trim_start().as_bytes()[0] {
-                b'#' => {
-                    zeek.header(text);
-                    continue;
-                }
-                _ if text.len() > LONGEST_LINE => Err("it is longer than the limit of 1 MiB".into()),
-                b'{' => serde_json::from_str(text).map_err(|_| "it is not whole JSON".to_owned()).and_then(
-                    |row: Value| match row.get("event_type") {
-                        Some(_) => eve::read(&row, zeek.label_in(&row), &mut records),
-                        None => zeek.object(&row, &mut records),
-                    },
-                ),
-                _ => zeek.row(text, &mut records),
-            };
+            let outcome =
+                match text.trim_start().as_bytes()[0] {
+                    b'#' => {
+                        zeek.header(text);
+                        continue;
+                    }
+                    _ if text.len() > LONGEST_LINE => Err("it is longer than the limit of 1 MiB".into()),
+                    b'{' => JsonObject::parse(text).map_err(|_| "it is not whole JSON".to_owned()).and_then(
+                        |row| match row.get("event_type").is_null() {
+                            false => eve::read(&row, zeek.label_in(&row), &mut records),
+                            true => zeek.object(&row, &mut records),
+                        },
+                    ),
+                    _ => zeek.row(text, &mut records),
+                };
             counts.rows += u64::from(outcome.is_ok());
             if let Err(cause) = outcome {
                 malformed += 1;

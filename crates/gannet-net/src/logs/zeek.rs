@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
-use serde_json::Value;
+use gannet_io::{Json, JsonObject};
 
 use super::{Fault, dns_type, logged, micros, time, url_of};
 use crate::{
@@ -15,6 +15,15 @@ macro_rules! fields {
         #[derive(Clone, Copy)]
         enum Column { $($constant),* }
         const NAMES: &[&str] = &[$($name),*];
+
+        impl Column {
+            fn named(name: &str) -> Option<Self> {
+                match name {
+                    $($name => Some(Self::$constant),)*
+                    _ => None,
+                }
+            }
+        }
     };
 }
 
@@ -148,7 +157,7 @@ impl Reader {
             _ if name.eq_ignore_ascii_case(&self.label_column) => Some(Verdict as usize),
             "label" => None,
             "detailed-label" | "detailed_label" => Some(Detail as usize),
-            _ => NAMES.iter().position(|known| *known == name),
+            _ => Column::named(name).map(|column| column as usize),
         }
     }
 
@@ -179,7 +188,8 @@ impl Reader {
             _ => (line, ""),
         };
 
-        for text in line.split(self.separator).chain(spaced.split_whitespace()) {
+        // Fields are too short for a search for each one to pay.
+        for text in line.split([self.separator]).chain(spaced.split_whitespace()) {
             if let Some(&Some(place)) = self.places.get(count) {
                 row.0[place] = Some(text)
                     .filter(|&text| !text.is_empty() && self.blanks.iter().all(|blank| blank != text));
@@ -192,20 +202,16 @@ impl Reader {
         self.add(&row, records)
     }
 
-    pub fn object(&mut self, object: &Value, records: &mut Records) -> Result<(), Fault> {
-        let known = object
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter_map(|(name, value)| Some((self.place(name)?, text_of(value)?)));
+    pub fn object(&mut self, object: &JsonObject, records: &mut Records) -> Result<(), Fault> {
+        let known = object.0.iter().filter_map(|(name, value)| Some((self.place(name)?, text_of(*value)?)));
         let (known, mut row) = (known.collect::<Vec<_>>(), Row([None; NAMES.len()]));
         known.iter().for_each(|(place, text)| row.0[*place] = Some(text));
         self.add(&row, records)
     }
 
     /// The label of an event of another sensor.
-    pub fn label_in(&mut self, object: &Value) -> Option<Label> {
-        Some(self.label(&text_of(object.get(&self.label_column)?)?, ""))
+    pub fn label_in(&mut self, object: &JsonObject) -> Option<Label> {
+        Some(self.label(&text_of(object.get(&self.label_column))?, ""))
     }
 
     fn label(&mut self, label: &str, detail: &str) -> Label {
@@ -232,13 +238,8 @@ impl Reader {
     }
 }
 
-fn text_of(value: &Value) -> Option<Cow<'_, str>> {
-    match value {
-        Value::String(text) if !matches!(text.as_str(), "" | "-") => Some(text.into()),
-        // A data frame may have turned port 53 into 53.0.
-        Value::Number(number) => Some(number.as_f64()?.to_string().into()),
-        Value::Bool(truth) => Some(truth.to_string().into()),
-        Value::Array(items) => items.first().and_then(text_of),
-        _ => None,
-    }
+fn text_of(value: Json<'_>) -> Option<Cow<'_, str>> {
+    // A data frame may have turned port 53 into 53.0.
+    let whole = value.written().strip_suffix(".0").map(Cow::from);
+    whole.or_else(|| value.first().unwrap_or(value).scalar()).filter(|text| !matches!(&**text, "" | "-"))
 }
