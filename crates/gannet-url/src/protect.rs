@@ -20,6 +20,11 @@ impl Protected {
             if entry.contains('.') { entry.to_owned() } else { format!("http://{}", entry.replace(' ', "")) };
         Url::parse(&text).map(|url| Self(url.into_owned()))
     }
+
+    /// The domain or the name, without `www.`.
+    pub fn host(&self) -> &str {
+        self.0.short_host()
+    }
 }
 
 /// Finds hosts that imitate the user's brands.

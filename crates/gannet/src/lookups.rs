@@ -104,7 +104,9 @@ impl Buying {
     pub fn step<'m>(&self, models: &'m Models, explain: bool) -> Result<Option<Lookups<'m>>> {
         let Some(budget) = self.lookups else { return Ok(None) };
         let policy = Policy::load(self.policy.as_deref().unwrap_or("builtin:lookups"))?;
-        let (scanner, client) = (models.scanner(explain)?, Box::new(self.servers.client()?));
+        let mut servers = self.servers.clone();
+        servers.internal.extend(models.lists.protected_hosts().map(str::to_owned));
+        let (scanner, client) = (models.scanner(explain)?, Box::new(servers.client()?));
         Ok(Some(Lookups::new(scanner, &models.detectors, models.fpr, policy, client, budget)?))
     }
 }

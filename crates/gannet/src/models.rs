@@ -39,7 +39,7 @@ pub struct Models {
     /// The built-in ones of these two are loaded when traffic first needs them.
     network: OnceLock<Detector>,
     names: OnceLock<Detector>,
-    lists: Lists,
+    pub lists: Lists,
     pub fpr: Option<f64>,
     has_network: bool,
     summaries: OnceLock<Vec<Summary>>,

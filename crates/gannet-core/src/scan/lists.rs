@@ -43,6 +43,11 @@ impl Lists {
         &self.traffic
     }
 
+    /// The user's own domains, from the protect lists.
+    pub fn protected_hosts(&self) -> impl Iterator<Item = &str> {
+        self.protect.iter().map(Protected::host)
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.allow.is_empty() && self.block.is_empty() && self.protect.is_empty()
     }

@@ -118,16 +118,19 @@ fn the_budget_holds_and_goes_to_the_doubtful_urls() {
 #[test]
 fn listed_and_internal_names_are_never_looked_up() {
     let (world, sandbox) = (World::new(), Sandbox::new());
-    sandbox.write("allow.txt", "trusted.com\n").write("block.txt", "barred.com\n");
-    let mut urls = ["a.trusted.com", "barred.com", "wiki.corp", "a.inside.com"]
+    sandbox
+        .write("allow.txt", "trusted.com\n")
+        .write("block.txt", "barred.com\n")
+        .write("own.txt", "www.northwind.com\n");
+    let mut urls = ["a.trusted.com", "barred.com", "wiki.corp", "a.inside.com", "a.northwind.com"]
         .map(|host| world.url(host, ""))
         .join(" ");
     urls += &format!(" {}", world.url("bit.ly", &format!("a?to={}", world.url("a.trusted.com", ""))));
-    let lists = "--allow allow.txt --block block.txt --internal inside.com";
+    let lists = "--allow allow.txt --block block.txt --protect own.txt --internal inside.com";
     let outcome = sandbox.run(&format!("scan {urls} {lists} --lookups 9 --fetch-pages {}", world.options()));
-    assert_eq!(outcome.column("cost"), [0.0, 0.0, 0.0, 0.0, 5.0]);
+    assert_eq!(outcome.column("cost"), [0.0, 0.0, 0.0, 0.0, 0.0, 5.0]);
     assert!(world.dns.requests().iter().all(|name| name == "bit.ly") && world.rdap.requests().is_empty());
-    assert_eq!((world.web.requests().len(), &outcome.rows()[4]["list"]), (1, &json!("allow")));
+    assert_eq!((world.web.requests().len(), &outcome.rows()[5]["list"]), (1, &json!("allow")));
 }
 
 #[test]
