@@ -1,7 +1,7 @@
 //! Features as a table, for other tools to use.
 
 use gannet_io::Source;
-use gannet_url::{Extractor, FEATURES, Grams, Lexicon, Url, Vrbancic};
+use gannet_url::{Extractor, FEATURES, Lexicon, Url, Vrbancic};
 use rayon::prelude::*;
 
 use crate::detector::Kind;
@@ -74,24 +74,17 @@ impl<'d> FeatureTable<'d> {
 
     /// A row for each record, or `None` where it holds no URL.
     pub fn rows<'r>(&self, records: &'r Records) -> Vec<Option<FeatureRow<'r>>> {
-        let tools = || (Extractor::default(), Grams::default());
         records
             .urls()
             .into_par_iter()
             .enumerate()
-            .map_init(tools, |(extractor, grams), (row, text)| {
+            .map_init(Extractor::default, |extractor, (row, text)| {
                 let url = Url::parse(&text.text).ok().filter(|_| text.fault.is_none())?;
                 let values =
                     self.vrbancic.as_ref().map(|vrbancic| vrbancic.features(&text.text)).unwrap_or_else(
                         || {
                             let mut values = vec![0.0; FEATURES.len()];
-                            extractor.extract(
-                                self.lexicon,
-                                &url.target().unwrap_or(url),
-                                false,
-                                &mut values,
-                                grams,
-                            );
+                            extractor.extract(self.lexicon, &url.target().unwrap_or(url), false, &mut values);
                             values
                         },
                     );

@@ -96,6 +96,12 @@ impl Vocabulary {
         }
     }
 
+    /// The brand whose whole name `name` looks like.
+    pub fn namesake(&self, name: &str, scratch: &mut Vec<u8>) -> Option<&Brand> {
+        fold(name.as_bytes(), scratch);
+        self.typos.find(scratch).map(|(number, _)| &self.brands[number as usize])
+    }
+
     /// The most telling brand and the keywords in `text`, which is host labels or a path.
     pub fn mentions(&self, text: &[u8], is_host: bool, scratch: &mut Vec<u8>) -> Mentions {
         let mut mentions = Mentions::default();

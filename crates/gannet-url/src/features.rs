@@ -1,30 +1,10 @@
 //! The named features of a URL. Training and scoring both come through here.
 
 use crate::brands::{BrandMatch, Mentions};
-use crate::counts::{Class, Counts, LONGEST_PART, distinct_symbols, trigrams};
-use crate::parse::unescape_into;
+use crate::counts::{Class, Counts, distinct_symbols, trigrams};
+use crate::parts::{Part, Parts};
 use crate::popularity::Standing;
 use crate::{Grams, Lexicon, Platform, Site, Url};
-
-/// A stretch of a URL.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Part {
-    /// The labels before the registrable domain.
-    Subdomain,
-    /// The first label of the registrable domain.
-    Name,
-    /// The public suffix.
-    Suffix,
-    /// The path.
-    Path,
-    /// The query and fragment.
-    Query,
-}
-
-impl Part {
-    /// Every part, in the order of a URL.
-    pub const ALL: [Self; 5] = [Self::Subdomain, Self::Name, Self::Suffix, Self::Path, Self::Query];
-}
 
 /// What a feature is about, for giving reasons.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -245,50 +225,19 @@ features! { |facts|
 pub struct Extractor {
     rest: Vec<u8>,
     scratch: Vec<u8>,
-}
-
-/// The parts of a URL as features read them: unescaped, and each cut to a bounded length.
-pub(crate) struct Parts<'a> {
-    pub site: Site<'a>,
-    pub path: &'a [u8],
-    pub query: &'a [u8],
-}
-
-impl<'a> Parts<'a> {
-    pub fn new(lexicon: &Lexicon, url: &'a Url, buffer: &'a mut Vec<u8>) -> Self {
-        let mut site = lexicon.site(url);
-        site.subdomain = &site.subdomain[site.subdomain.len().saturating_sub(LONGEST_PART)..];
-        [site.name, site.suffix] =
-            [site.name, site.suffix].map(|labels| &labels[..labels.len().min(LONGEST_PART)]);
-        // An escape is three bytes, so this much text always fills a part.
-        let start = |text: &'a str| &text.as_bytes()[..text.len().min(3 * LONGEST_PART)];
-        let (path, query) = url.path_and_query();
-        let path = path.trim_end_matches('/');
-        buffer.clear();
-        buffer.extend(path.bytes().next().map(|_| b'/'));
-        unescape_into(start(path), buffer);
-        buffer.truncate(LONGEST_PART);
-        let path_length = buffer.len();
-        unescape_into(start(query.trim_end_matches('/')), buffer);
-        buffer.truncate(path_length + LONGEST_PART);
-        let (path, query) = buffer.split_at(path_length);
-        Self { site, path, query }
-    }
+    grams: Grams,
 }
 
 impl Extractor {
-    /// Writes the [`FEATURES`] of `url` to the start of `out` and its n-grams to `grams`.
-    /// `hide_popularity` treats the site as unknown.
+    /// Writes the [`FEATURES`] of `url` to the start of `out`. `hide_popularity` treats the site as unknown.
     pub fn extract<'a>(
         &'a mut self,
         lexicon: &'a Lexicon,
         url: &'a Url,
         hide_popularity: bool,
         out: &mut [f32],
-        grams: &mut Grams,
     ) -> Findings<'a> {
-        let parts = Parts::new(lexicon, url, &mut self.rest);
-        grams.fill(&parts);
+        let parts = Parts::new(lexicon.site(url), url, &mut self.rest);
         let (site, host, vocabulary) = (parts.site, url.short_host(), &lexicon.vocabulary);
         let domain_standing = lexicon.popularity.of(site.domain);
         let is_popular = domain_standing.as_domain > 0;
@@ -343,9 +292,10 @@ impl Extractor {
         }
     }
 
-    /// Writes only the n-grams of `url`.
-    pub fn grams(&mut self, lexicon: &Lexicon, url: &Url, grams: &mut Grams) {
-        grams.fill(&Parts::new(lexicon, url, &mut self.rest));
+    /// The n-grams of `url`, whose host is cut into `site`.
+    pub fn grams(&mut self, site: Site, url: &Url) -> &Grams {
+        self.grams.fill(&Parts::new(site, url, &mut self.rest));
+        &self.grams
     }
 }
 

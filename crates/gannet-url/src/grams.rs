@@ -2,8 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use crate::Part;
-use crate::features::Parts;
+use crate::parts::{Part, Parts};
 
 /// Bytes of a path, and of a query, that n-grams are taken from.
 const PATH_READ: usize = 128;
@@ -55,6 +54,7 @@ fn shape(text: &[u8]) -> u64 {
 
 impl Grams {
     /// The hashes of one part. An n-gram belongs to the part in which it ends.
+    #[inline]
     pub fn of(&self, part: Part) -> &[u32] {
         let start = (part as usize).checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.hashes[start..self.ends[part as usize]]

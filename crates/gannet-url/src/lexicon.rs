@@ -142,6 +142,13 @@ impl Lexicon {
         self.popularity.of(domain).as_domain > 0
     }
 
+    /// Whether the name of `site` is in Punycode, or is another site's but for its spelling or suffix.
+    /// It is a quick test, and `scratch` is its buffer.
+    pub fn may_imitate(&self, site: &Site, scratch: &mut Vec<u8>) -> bool {
+        site.name.starts_with("xn--")
+            || self.vocabulary.namesake(site.name, scratch).is_some_and(|brand| brand.domain != site.domain)
+    }
+
     /// Whether anyone can publish where `url` leads.
     pub fn is_open_to_all(&self, url: &Url) -> bool {
         self.platform(url.short_host(), &self.site(url)).is_some()

@@ -108,7 +108,22 @@ impl<'a> Url<'a> {
 
     /// The same host with no path, as a proxy sees HTTPS.
     pub fn host_only(&self) -> Url<'_> {
-        Url { host: self.host().into(), rest: "".into(), has_user: false, ..*self }
+        self.at_host(self.host())
+    }
+
+    /// Like [`Self::host_only`], for a `host` that this one lies under.
+    pub fn at_host<'h>(&self, host: &'h str) -> Url<'h> {
+        Url { host: host.into(), rest: "".into(), has_user: false, ..*self }
+    }
+
+    /// The same URL without its query and fragment.
+    pub fn without_query(&self) -> Url<'_> {
+        Url { rest: self.path_and_query().0.into(), ..self.borrowed() }
+    }
+
+    /// A copy that borrows from this one.
+    pub fn borrowed(&self) -> Url<'_> {
+        Url { host: self.host().into(), rest: (&*self.rest).into(), ..*self }
     }
 
     /// The host as a browser resolves it: lower case, in Punycode, without a final dot.
@@ -145,7 +160,8 @@ impl<'a> Url<'a> {
         self.port
     }
 
-    pub(crate) fn has_user(&self) -> bool {
+    /// Whether a user name or a password stands before the host.
+    pub fn has_user(&self) -> bool {
         self.has_user
     }
 

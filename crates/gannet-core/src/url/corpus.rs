@@ -80,7 +80,7 @@ pub(super) fn examples<'f>(
 /// Made-up malicious rows. Feeds hold too few plain look-alikes to teach that one swapped letter is
 /// enough; no n-gram table sees these, so only the brand features can account for them.
 pub(super) fn disguised_brands(lexicon: &Lexicon, seed: u64) -> Vec<Example<'static>> {
-    const WEIGHT: f32 = 3.0;
+    const WEIGHT: f32 = 15.0;
     let example = |domain: &String| {
         let url = Url::parse(domain).ok().filter(|url| !lexicon.is_popular(url.host()))?.into_owned();
         Some(Example { group: xxh3_64(domain.as_bytes()), ..Example::plain(url, true, WEIGHT) })

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::corpus::Example;
+use super::views::View;
 use crate::file::Section;
 
 /// What one step of a stored weight is worth.
@@ -85,15 +86,15 @@ pub(super) struct Sway {
 }
 
 /// Labelled n-grams as one lane's model sees them.
-struct View<'a> {
+struct LaneRows<'a> {
     examples: &'a [&'a Example<'a>],
     lexicon: &'a Lexicon,
     lane: usize,
     shift: u32,
-    tools: std::cell::RefCell<(Extractor, Grams)>,
+    extractor: std::cell::RefCell<Extractor>,
 }
 
-impl SparseRows for View<'_> {
+impl SparseRows for LaneRows<'_> {
     fn count(&self) -> usize {
         self.examples.len() * if self.lane == ALONE { 2 } else { 1 }
     }
@@ -101,8 +102,8 @@ impl SparseRows for View<'_> {
     fn read(&self, row: usize, features: &mut Vec<u32>) -> (bool, f32) {
         let (example, is_rest) = (self.examples[row % self.examples.len()], row >= self.examples.len());
         if !(is_rest && example.url.is_bare()) {
-            let (extractor, grams) = &mut *self.tools.borrow_mut();
-            extractor.grams(self.lexicon, &example.url, grams);
+            let mut extractor = self.extractor.borrow_mut();
+            let grams = extractor.grams(self.lexicon.site(&example.url), &example.url);
             let hashes = match self.lane {
                 ALONE if is_rest => grams.host_and_rest().1,
                 ALONE => grams.host_and_rest().0,
@@ -123,15 +124,16 @@ impl GramTable {
     pub fn fit(examples: &[&Example], lexicon: &Lexicon, recipe: GramRecipe, seed: u64) -> Self {
         let buckets = 1 << recipe.bits;
         let fit_lane = |lane: usize| -> Vec<i8> {
-            let view = View { examples, lexicon, lane, shift: 32 - recipe.bits, tools: Default::default() };
+            let rows =
+                LaneRows { examples, lexicon, lane, shift: 32 - recipe.bits, extractor: Default::default() };
             if lane != FAMILIARITY {
-                let weights = recipe.learner.fit(&view, buckets, mix(seed, lane as u64));
+                let weights = recipe.learner.fit(&rows, buckets, mix(seed, lane as u64));
                 return weights.iter().map(|weight| (weight / STEP).round() as i8).collect();
             }
             let (mut counts, mut features) = (vec![0u32; buckets], Vec::new());
             for row in (0..examples.len()).filter(|&row| !examples[row].is_malicious) {
                 features.clear();
-                view.read(row, &mut features);
+                rows.read(row, &mut features);
                 features
                     .iter()
                     .for_each(|&bucket| counts[bucket as usize] = counts[bucket as usize].saturating_add(1));
@@ -146,17 +148,17 @@ impl GramTable {
     /// URLs, against the benign URLs of training.
     pub fn learn_on(&mut self, examples: &[&Example], lexicon: &Lexicon, Sway { rate, doubt, memory }: Sway) {
         let cells = self.cells.as_chunks_mut::<LANES>().0;
-        let view = View {
+        let rows = LaneRows {
             examples,
             lexicon,
             lane: WHOLE,
             shift: 32 - cells.len().ilog2(),
-            tools: Default::default(),
+            extractor: Default::default(),
         };
         let (mut counts, mut buckets) = (HashMap::<u32, [f32; 2]>::default(), Vec::new());
         for row in 0..examples.len() {
             buckets.clear();
-            let (is_malicious, weight) = view.read(row, &mut buckets);
+            let (is_malicious, weight) = rows.read(row, &mut buckets);
             buckets.sort_unstable();
             buckets.dedup();
             buckets
@@ -177,30 +179,56 @@ impl GramTable {
         self.cells.len().is_power_of_two() && self.cells.len() >= 2 * LANES
     }
 
-    /// Writes the [`GRAM_FEATURES`].
-    pub fn write_features(&self, grams: &Grams, out: &mut [f32]) -> PartScores {
+    pub fn sums(&self, grams: &Grams) -> GramSums {
         let cells = self.cells.as_chunks::<LANES>().0;
-        let shift = 32 - cells.len().ilog2();
         let sums = vectorized(
             #[inline(always)]
             || {
+                let (shift, last) = (32 - cells.len().ilog2(), cells.len() - 1);
                 let mut sums = [[0i32; LANES]; Part::ALL.len()];
                 for (sums, part) in sums.iter_mut().zip(Part::ALL) {
                     for hash in grams.of(part) {
-                        let cell = cells[(hash >> shift) as usize];
+                        // The mask changes nothing, and spares a check that would leave fewer loads in flight.
+                        let cell = cells[(hash >> shift) as usize & last];
                         *sums = std::array::from_fn(|lane| sums[lane] + i32::from(cell[lane] as i8));
                     }
                 }
                 sums
             },
         );
-        let counts = Part::ALL.map(|part| grams.of(part).len());
+        GramSums { sums, counts: Part::ALL.map(|part| grams.of(part).len()) }
+    }
+}
+
+/// For each part of a URL, the sums of its n-grams' cells and their number.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct GramSums {
+    sums: [[i32; LANES]; Part::ALL.len()],
+    counts: [usize; Part::ALL.len()],
+}
+
+impl GramSums {
+    /// Without the parts that `view` leaves out.
+    pub fn within(mut self, view: View) -> Self {
+        for part in Part::ALL.into_iter().filter(|&part| !view.reads(part)) {
+            (self.sums[part as usize], self.counts[part as usize]) = ([0; LANES], 0);
+        }
+        self
+    }
+
+    pub fn part_scores(&self) -> PartScores {
+        self.sums.map(|sums| (sums[WHOLE] + sums[ALONE] + sums[RECENT]) as f32)
+    }
+
+    /// The [`GRAM_FEATURES`].
+    pub fn features(&self) -> [f32; GRAM_FEATURES.len()] {
+        let Self { sums, counts } = self;
         let score = |lane: usize, parts: std::ops::Range<usize>| {
             let sum: i32 = sums[parts.clone()].iter().map(|sums| sums[lane]).sum();
             sum as f32 * STEP * SparseLogistic::row_scale(counts[parts].iter().sum())
         };
         let familiarity = |part: usize| sums[part][FAMILIARITY] as f32 / counts[part].max(1) as f32;
-        out[..GRAM_FEATURES.len()].copy_from_slice(&[
+        [
             score(WHOLE, 0..5),
             score(RECENT, 0..5),
             score(WHOLE, 0..3),
@@ -217,7 +245,6 @@ impl GramTable {
             familiarity(1),
             familiarity(2),
             familiarity(3),
-        ]);
-        sums.map(|sums| (sums[WHOLE] + sums[ALONE] + sums[RECENT]) as f32)
+        ]
     }
 }

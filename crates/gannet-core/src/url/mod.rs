@@ -6,22 +6,26 @@ mod gram_table;
 mod lexical;
 mod reasons;
 mod recipe;
+mod scoring;
+mod screen;
 mod train;
 mod update;
+mod views;
 mod weights;
 
 use std::sync::OnceLock;
 
 use gannet_learn::trees::Attribution;
 use gannet_learn::{Matrix, Model};
-use gannet_url::{Extractor, FEATURES, Findings, Grams, Lexicon, Tables, Url};
-use rayon::prelude::*;
+use gannet_url::{Extractor, FEATURES, Findings, Lexicon, Tables, Url};
+
 use serde::{Deserialize, Serialize};
 
 use gram_table::{GRAM_FEATURES, GramTable, PartScores};
 pub(crate) use lexical::lexical_table;
 pub(crate) use reasons::describe_brand;
 pub(crate) use recipe::Recipe;
+use screen::Screen;
 pub(crate) use train::train;
 
 use crate::data::Classes;
@@ -29,15 +33,14 @@ use crate::decision::Thresholds;
 use crate::drift::Sight;
 use crate::file::{Fault, Reader, Section, Writer};
 
-/// URLs scored together: one block of the tree engine.
-const BLOCK: usize = 256;
-
 #[derive(Debug, Clone)]
 pub(crate) struct UrlModel {
     pub lexicon: Lexicon,
     pub learner: Model,
     pub schema: UrlSchema,
     grams: Option<GramTable>,
+    screen: Option<Screen>,
+    is_hardened: bool,
     remembered: update::Remembered,
     attribution: OnceLock<Option<Attribution>>,
 }
@@ -52,6 +55,16 @@ pub(crate) struct UrlSchema {
 
 impl Section for UrlSchema {
     const NAME: &str = "url-features";
+    // From 2, a screen and hardening may apply, which an older reader would pass over.
+    const VERSION: u32 = 2;
+}
+
+/// Marks a model that scores every view of a URL.
+#[derive(Serialize, Deserialize)]
+struct Hardened;
+
+impl Section for Hardened {
+    const NAME: &str = "url-views";
 }
 
 impl Section for Tables {
@@ -70,30 +83,21 @@ fn feature_names(with_grams: bool) -> Vec<String> {
     FEATURES.iter().map(|&(name, _)| name).chain(grams).map(str::to_owned).collect()
 }
 
-/// The one path from a URL to its row of features, in training and in scoring.
-#[derive(Default)]
-struct Featurizer {
-    extractor: Extractor,
-    grams: Grams,
-}
-
-impl Featurizer {
-    fn write<'a>(
-        &'a mut self,
-        lexicon: &'a Lexicon,
-        table: Option<&GramTable>,
-        url: &'a Url,
-        hide_popularity: bool,
-        row: &mut [f32],
-    ) -> (Findings<'a>, PartScores) {
-        let findings = self.extractor.extract(lexicon, url, hide_popularity, row, &mut self.grams);
-        (
-            findings,
-            table
-                .map(|table| table.write_features(&self.grams, &mut row[FEATURES.len()..]))
-                .unwrap_or_default(),
-        )
-    }
+/// Writes the features of `url` as one view. Returns what else is found about it.
+fn write_row<'a>(
+    extractor: &'a mut Extractor,
+    lexicon: &'a Lexicon,
+    table: Option<&GramTable>,
+    url: &'a Url,
+    hide_popularity: bool,
+    row: &mut [f32],
+) -> (Findings<'a>, PartScores) {
+    let sums = table.map(|table| table.sums(extractor.grams(lexicon.site(url), url)));
+    sums.inspect(|sums| row[FEATURES.len()..].copy_from_slice(&sums.features()));
+    (
+        extractor.extract(lexicon, url, hide_popularity, row),
+        sums.map(|sums| sums.part_scores()).unwrap_or_default(),
+    )
 }
 
 impl UrlModel {
@@ -106,7 +110,10 @@ impl UrlModel {
             rayon::join(|| file.get::<Tables>().map(Lexicon::from), || file.optional::<GramTable>());
         let (schema, learner, grams): (UrlSchema, Model, _) = (file.get()?, file.get()?, grams?);
         learner.validate(schema.features.len())?;
+        let screen: Option<Screen> = file.optional()?;
+        screen.iter().try_for_each(Screen::validate)?;
         let fits = schema.features == feature_names(grams.is_some())
+            && (screen.is_none() || grams.is_some())
             && schema.typical.len() == schema.features.len();
         if !fits
             || learner.outputs() != 1
@@ -120,6 +127,8 @@ impl UrlModel {
             learner,
             schema,
             grams,
+            screen,
+            is_hardened: file.has::<Hardened>(),
             remembered: file.optional()?.unwrap_or_default(),
             attribution: OnceLock::new(),
         })
@@ -130,42 +139,30 @@ impl UrlModel {
         file.add(self.lexicon.tables());
         file.add(&self.learner);
         self.grams.iter().for_each(|grams| file.add(grams));
+        self.screen.iter().for_each(|screen| file.add(screen));
+        if self.is_hardened {
+            file.add(&Hardened);
+        }
         if !self.remembered.is_empty() {
             file.add(&self.remembered);
         }
     }
 
     /// The features of `urls`. `inspect` sees what else is found about each.
-    fn features(&self, urls: &[Url], mut inspect: impl FnMut(&Url, Findings, PartScores)) -> Matrix {
+    fn features(&self, urls: &[Url], mut inspect: impl FnMut(Findings, PartScores)) -> Matrix {
         let width = self.schema.features.len();
-        let (mut rows, mut featurizer) = (vec![0.0; urls.len() * width], Featurizer::default());
+        let (mut rows, mut extractor) = (vec![0.0; urls.len() * width], Extractor::default());
         for (url, row) in urls.iter().zip(rows.chunks_exact_mut(width)) {
-            let (findings, scores) = featurizer.write(&self.lexicon, self.grams.as_ref(), url, false, row);
-            inspect(url, findings, scores);
+            let (findings, scores) =
+                write_row(&mut extractor, &self.lexicon, self.grams.as_ref(), url, false, row);
+            inspect(findings, scores);
         }
         Matrix::from_rows(&rows, width)
     }
 
     pub fn sight(&self, urls: &[Url]) -> Sight {
-        Sight::new(&self.learner, self.features(urls, |_, _, _| ()))
-    }
-
-    /// Raw scores: log-odds before calibration.
-    pub fn margins(&self, urls: &[Url]) -> Vec<f32> {
-        if let [url] = urls {
-            let mut row = vec![0.0; self.schema.features.len()];
-            Featurizer::default().write(&self.lexicon, self.grams.as_ref(), url, false, &mut row);
-            return self
-                .remembered
-                .margin(url)
-                .map_or_else(|| self.learner.row_margins(&row), |margin| vec![margin]);
-        }
-        urls.par_chunks(BLOCK)
-            .flat_map_iter(|urls| {
-                let margins = self.learner.margins(&self.features(urls, |_, _, _| ()));
-                urls.iter().zip(margins).map(|(url, margin)| self.remembered.margin(url).unwrap_or(margin))
-            })
-            .collect()
+        let margins = self.judge(urls).iter().map(|judgement| judgement.margin).collect();
+        Sight { features: self.features(urls, |_, _| ()), margins }
     }
 }
 

@@ -7,12 +7,16 @@ use gannet_learn::{Explainer, Matrix, Model};
 use gannet_url::{BrandMatch, FEATURES, Findings, Likeness, Part, Platform, Topic, Url};
 use rayon::prelude::*;
 
+use super::UrlModel;
 use super::gram_table::{GRAM_FEATURES, PartScores, Span};
-use super::{BLOCK, UrlModel};
+use super::scoring::Judgement;
+use super::screen::gram_columns;
 use crate::Reason;
 use crate::error::excerpt;
 use crate::scan::Detail;
 
+/// URLs explained together: one block of the tree engine.
+const BLOCK: usize = 256;
 const PARTS: usize = Part::ALL.len();
 const TOPICS: [Topic; PARTS + 5] = [
     Topic::Part(Part::Subdomain),
@@ -48,45 +52,73 @@ fn group_of_each_feature() -> Vec<usize> {
 impl UrlModel {
     /// For each URL, reasons whose contributions sum to its raw score.
     pub fn reasons(&self, urls: &[Url], detail: Detail) -> Vec<Vec<Reason>> {
-        let of_block = |urls: &[Url]| {
-            let mut found = Vec::with_capacity(urls.len());
-            let features =
-                self.features(urls, |_, findings, scores| found.push((Facts::from(findings), scores)));
-            let (baseline, credits) = self.credits(&features);
-            let of_url = |((url, (facts, scores)), credits): ((&Url, (Facts, PartScores)), &[f32])| {
-                let (site, mut shares) = (self.lexicon.site(url), by_topic(credits, scores));
-                // The n-grams of a borrowed name already speak for it, so the two make one reason.
-                if let Some((part, _)) = facts
-                    .brand
-                    .as_ref()
-                    .filter(|(part, _)| *part != Part::Path && shares[*part as usize] > 0.0)
-                {
-                    shares[PARTS] += std::mem::take(&mut shares[*part as usize]);
-                }
-                if url.is_address() {
-                    shares[Part::Name as usize] += std::mem::take(&mut shares[Part::Suffix as usize]);
-                }
-                let describe = |index: usize| Reason {
-                    part: facts.part_of(TOPICS[index]),
-                    ..describe(TOPICS[index], shares[index] > 0.0, url, &site, &facts).into()
-                };
-                let borrowed = facts.brand.as_ref().filter(|(part, _)| *part != Part::Path).map(|_| PARTS);
-                let mut reasons = Reason::list(baseline, &shares, detail, borrowed, describe);
-                self.remembered.explain(url, &mut reasons);
-                reasons
+        let mut cases: Vec<(usize, Judgement)> = self.judge(urls).into_iter().enumerate().collect();
+        cases.sort_by_key(|(_, judgement)| judgement.is_screened);
+        let stages = cases.chunk_by(|a, b| a.1.is_screened == b.1.is_screened);
+        let blocks: Vec<_> = stages.flat_map(|cases| cases.chunks(BLOCK)).collect();
+        let explained: Vec<_> =
+            blocks.par_iter().flat_map_iter(|cases| self.reasons_of_block(urls, cases, detail)).collect();
+        let mut reasons = vec![Vec::new(); urls.len()];
+        cases.iter().zip(explained).for_each(|(&(place, _), own)| reasons[place] = own);
+        reasons
+    }
+
+    /// Explains the URLs at some places, which one stage has judged.
+    fn reasons_of_block(
+        &self,
+        urls: &[Url],
+        cases: &[(usize, Judgement)],
+        detail: Detail,
+    ) -> Vec<Vec<Reason>> {
+        let views: Vec<Url> =
+            cases.iter().map(|(place, own)| own.view.cut(&urls[*place], &self.lexicon)).collect();
+        let mut found = Vec::with_capacity(cases.len());
+        let features = self.features(&views, |findings, scores| found.push((Facts::from(findings), scores)));
+        let (baseline, credits) = self.credits(&features, cases[0].1.is_screened);
+        let of_case = |((&(place, Judgement { view, handicap, .. }), (facts, scores)), credits): (
+            (&(usize, Judgement), (Facts, PartScores)),
+            &[f32],
+        )| {
+            let url = &urls[place];
+            let (site, mut shares) = (self.lexicon.site(url), by_topic(credits, scores));
+            let borrowed = facts.brand.as_ref().map(|(part, _)| *part).filter(|&part| part != Part::Path);
+            // The n-grams of a borrowed name already speak for it, so the two make one reason.
+            if let Some(part) = borrowed.filter(|&part| shares[part as usize] > 0.0) {
+                shares[PARTS] += std::mem::take(&mut shares[part as usize]);
+            }
+            if url.is_address() {
+                shares[Part::Name as usize] += std::mem::take(&mut shares[Part::Suffix as usize]);
+            }
+            let describe = |index: usize| match TOPICS[index] {
+                Topic::Part(part) if !view.reads(part) => left_aside(part).into(),
+                topic => Reason {
+                    part: facts.part_of(topic),
+                    ..describe(topic, shares[index] > 0.0, url, &site, &facts).into()
+                },
             };
-            urls.iter().zip(found).zip(credits.chunks(GROUPS)).map(of_url).collect::<Vec<_>>()
+            let mut reasons =
+                Reason::list(baseline - handicap, &shares, detail, borrowed.map(|_| PARTS), describe);
+            self.remembered.explain(url, &mut reasons);
+            reasons
         };
-        urls.par_chunks(BLOCK).flat_map_iter(of_block).collect()
+        cases.iter().zip(found).zip(credits.chunks(GROUPS)).map(of_case).collect()
     }
 
     /// The baseline, and each group's credit row after row.
-    fn credits(&self, features: &Matrix) -> (f32, Vec<f32>) {
-        let prepare = || match &self.learner {
-            Model::Forest(forest) => Some(forest.attribution(&group_of_each_feature(), GROUPS)),
+    fn credits(&self, features: &Matrix, is_screened: bool) -> (f32, Vec<f32>) {
+        let prepare = |learner: &Model, first_feature: usize| match learner {
+            Model::Forest(forest) => {
+                Some(forest.attribution(&group_of_each_feature()[first_feature..], GROUPS))
+            }
             _ => None,
         };
-        if let Some(attribution) = self.attribution.get_or_init(prepare) {
+        if let Some(screen) = self.screen.as_ref().filter(|_| is_screened)
+            && let Some(attribution) =
+                screen.attribution.get_or_init(|| prepare(&screen.learner, FEATURES.len()))
+        {
+            return (attribution.baseline(), attribution.credits(&gram_columns(features)));
+        }
+        if let Some(attribution) = self.attribution.get_or_init(|| prepare(&self.learner, 0)) {
             return (attribution.baseline(), attribution.credits(features));
         }
         let rows: Vec<_> = (0..features.rows()).map(|row| (features.row(row), 0)).collect();
@@ -155,6 +187,15 @@ pub(crate) fn describe_brand(&BrandMatch { domain, part, likeness, .. }: &BrandM
         (_, Likeness::SameName) => format!("looks like {domain}, under another ending"),
         (_, Likeness::Embedded) => format!("looks like {domain}, whose name it borrows"),
     }
+}
+
+fn left_aside(part: Part) -> String {
+    let name = match part {
+        Part::Path => "path",
+        Part::Query => "query",
+        _ => "subdomain",
+    };
+    format!("it is judged with no {name}, which could be padding")
 }
 
 fn describe(topic: Topic, is_against: bool, url: &Url, site: &gannet_url::Site, facts: &Facts) -> String {

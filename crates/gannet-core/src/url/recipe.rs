@@ -9,13 +9,14 @@ use gannet_learn::calibration::Platt;
 use gannet_learn::linear::sparse::SparseLogistic;
 use gannet_learn::random::uniform;
 use gannet_learn::{Dataset, Explainer, Learner, Matrix, Preset, Settings};
-use gannet_url::Lexicon;
+use gannet_url::{Extractor, Lexicon};
 use rayon::prelude::*;
 
 use super::corpus::{self, Example};
 use super::gram_table::{GramRecipe, GramTable};
+use super::screen::{self, Screen};
 use super::weights::Weighting;
-use super::{Featurizer, UrlModel, UrlSchema, feature_names, folds};
+use super::{UrlModel, UrlSchema, feature_names, folds, write_row};
 use crate::data::Classes;
 use crate::{Progress, Result, Schema, TrainOptions};
 
@@ -36,6 +37,10 @@ pub(crate) struct Recipe {
     pub(super) weighting: Weighting,
     folds: usize,
     popularity_mask: f64,
+    /// The chance of a threat below which the screen clears a URL. At 0 there is none.
+    screen: f32,
+    harden: bool,
+
     pub(super) refit: bool,
     seed: u64,
 }
@@ -61,8 +66,9 @@ pub(super) fn dataset<'t>(
 ) -> Dataset {
     let width = feature_names(!examples.is_empty() && table_of(0).is_some()).len();
     let features =
-        Matrix::from_row_writer(examples.len(), width, Featurizer::default, |featurizer, index, row| {
-            featurizer.write(
+        Matrix::from_row_writer(examples.len(), width, Extractor::default, |extractor, index, row| {
+            write_row(
+                extractor,
                 lexicon,
                 table_of(index),
                 &examples[index].url,
@@ -103,6 +109,9 @@ impl Recipe {
             },
             folds: settings.number("ngram_folds", 4, 2..=20)?,
             popularity_mask: settings.number("popularity_mask", POPULARITY_MASK, 0.0..=1.0)?,
+            screen: if schema == Schema::Url { settings.number("screen", 0.0, 0.0..=0.5)? } else { 0.0 },
+            harden: settings.flag("harden", false)?,
+
             refit: settings.flag("refit", true)?,
             seed: options.data.seed,
         };
@@ -144,6 +153,7 @@ impl Recipe {
         progress.stage("working out features");
         let disguised =
             if examples.len() >= LARGE { corpus::disguised_brands(&lexicon, self.seed) } else { Vec::new() };
+        let is_large = examples.len() >= LARGE;
         let examples: &[&Example] = &examples.iter().copied().chain(&disguised).collect::<Vec<_>>();
         let table_of = |index: usize| tables[folds.get(index).copied().unwrap_or(self.folds)].as_ref();
         let mut data = dataset(examples, &lexicon, table_of, self.popularity_mask, self.seed);
@@ -155,11 +165,18 @@ impl Recipe {
         {
             *weight *= POPULAR_ATTACK_WEIGHT;
         }
+        let is_odd = |scratch: &mut Vec<u8>, example: &&Example| {
+            screen::is_odd(&example.url, &lexicon.site(&example.url), &lexicon, scratch)
+        };
+        let fit_screen = || {
+            let odd: Vec<bool> = examples.par_iter().map_init(Vec::new, is_odd).collect();
+            Screen::fit(&mut data, &odd, self.screen, self.seed)
+        };
+        let screen = (self.screen > 0.0).then(fit_screen).transpose()?;
         let (data, platt) = options.resampled(data, classes, progress)?;
 
         progress.stage(&format!("fitting {}", self.learner.name()));
-        let learner = if examples.len() >= LARGE { &self.large_learner } else { &self.learner }
-            .fit(&data, self.seed)?;
+        let learner = if is_large { &self.large_learner } else { &self.learner }.fit(&data, self.seed)?;
         let schema = UrlSchema {
             features: feature_names(self.grams.is_some()),
             typical: data.typical_row(),
@@ -171,6 +188,8 @@ impl Recipe {
             learner,
             schema,
             grams: tables.pop().flatten(),
+            screen,
+            is_hardened: self.harden,
             remembered: Default::default(),
             attribution: OnceLock::new(),
         };

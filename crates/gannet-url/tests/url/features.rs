@@ -1,6 +1,6 @@
 use std::sync::LazyLock;
 
-use gannet_url::{Extractor, FEATURES, Grams, Lexicon, Likeness, Url, Vrbancic};
+use gannet_url::{Extractor, FEATURES, Lexicon, Likeness, Url, Vrbancic};
 use proptest::prelude::*;
 
 static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
@@ -11,9 +11,10 @@ static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
 });
 
 fn extract(text: &str) -> Option<(Vec<f32>, Vec<u32>)> {
-    let (url, mut values, mut grams) = (Url::parse(text).ok()?, vec![0.0; FEATURES.len()], Grams::default());
-    Extractor::default().extract(&LEXICON, &url, false, &mut values, &mut grams);
-    Some((values, grams.all().to_vec()))
+    let (url, mut values, mut extractor) =
+        (Url::parse(text).ok()?, vec![0.0; FEATURES.len()], Extractor::default());
+    extractor.extract(&LEXICON, &url, false, &mut values);
+    Some((values, extractor.grams(LEXICON.site(&url), &url).all().to_vec()))
 }
 
 #[test]
@@ -53,8 +54,7 @@ fn finds_how_a_brand_is_borrowed() {
         ("example.com", None),
     ] {
         let (url, mut extractor) = (Url::parse(text).unwrap(), Extractor::default());
-        let brand =
-            extractor.extract(&LEXICON, &url, false, &mut [0.0; FEATURES.len()], &mut Grams::default()).brand;
+        let brand = extractor.extract(&LEXICON, &url, false, &mut [0.0; FEATURES.len()]).brand;
         assert_eq!(
             brand.map(|brand| (brand.domain, brand.likeness)),
             expected.map(|likeness| ("paypal.com", likeness)),

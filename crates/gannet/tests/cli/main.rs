@@ -2,6 +2,7 @@
 
 mod costly;
 mod docs;
+mod evasion;
 mod limits;
 mod logs;
 mod lookups;

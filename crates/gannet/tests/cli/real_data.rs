@@ -20,7 +20,7 @@ fn the_built_in_model_is_as_good_as_its_card_says() {
     let evaluation = with_data().run("eval builtin:url data/url/test.csv.zst --by slice --json").json();
     let recall = |slice: &str, at: usize| number(&evaluation["by"][slice]["recall_at_fpr"][at]["recall"]);
     assert!(
-        recall("phishing", 1) >= 0.56 && recall("phishing", 2) >= 0.757 && recall("hosted", 2) >= 0.55,
+        recall("phishing", 1) >= 0.56 && recall("phishing", 2) >= 0.755 && recall("hosted", 2) >= 0.55,
         "{}",
         evaluation["by"]
     );

@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use crate::sandbox::{Sandbox, draw, flows, lines, number, urls};
+use crate::sandbox::{Sandbox, draw, flows, lines, number, urls, word};
 
 const VERSION_1: &[(&str, &str)] = &[
     ("url", "urls.csv --popular popular.csv --set trees=5 --set ngram_bits=12"),
@@ -38,6 +38,14 @@ const VERSION_1: &[(&str, &str)] = &[
     ("lstm", "flows.csv --learner lstm --set units=16 --set epochs=3"),
     ("dqn", "flows.csv --learner dqn --set hidden=8 --set updates=300 --binary"),
     ("network", "hosts.log --learner logistic"),
+    (
+        "url-hardened",
+        "hardened.csv --popular popular.csv --set trees=12 --set rate=0.6 --set ngram_bits=12 --set harden=true --set screen=0.1",
+    ),
+    (
+        "costly-advised",
+        "flows.csv --learner costly --set trees=3 --set hidden=4 --set updates=50 --set specialists=2",
+    ),
 ];
 
 /// A Zeek log of 30 flows from each host, of which every fourth scans. A linear model of its windows
@@ -62,6 +70,9 @@ fn stored_models_keep_their_scores() {
         .write("urls.csv", urls(0..1200) + odd_urls)
         .write("popular.csv", "1,paypal.com\n2,example.com\n");
     sandbox.write("new-flows.csv", flows(2000..2024)).write("new-urls.csv", urls(2000..2020) + odd_urls);
+    // Bare hosts are threats here, so the shorter views of most new URLs decide their scores.
+    let bare = (0..400).map(|row| format!("{}.example,phishing,2000-01-01,feed\n", word(row + 5000)));
+    sandbox.write("hardened.csv", urls(0..1200) + &bare.collect::<String>());
     sandbox.write("corrections.csv", "url,label\nwww.paypal.com,1\n192.0.2.1,1\n");
     sandbox.write("hosts.log", hosts(0..120)).write("new-hosts.log", hosts(120..128));
     sandbox.run("features urls.csv --schema vrbancic -o columns.csv");
