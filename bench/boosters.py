@@ -5,10 +5,11 @@ import multiprocessing
 import re
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from common import THREADS, Array, Arrays, Figures, Targets, arrays, chosen, np, pd, timed
+from common import THREADS, WORK, Array, Arrays, Figures, Targets, arrays, main, np, pd, timed
 
 TREES = {"urls": 200, "vrbancic": 200, "kdd": 30}
 SHAPES: dict[str, dict[str, Any]] = {
@@ -183,6 +184,23 @@ def scikit_learn(targets: Targets) -> None:
             targets.check(f"{what}, accuracy", f"{ours:.4f} against {theirs:.4f}", ours >= theirs - 0.003)
 
 
+def adaboost_on_bins(targets: Targets) -> None:
+    """Where the cuts fall sways fifty stumps by half a point, so both also get the same cuts."""
+    from sklearn.ensemble import AdaBoostClassifier
+
+    data = arrays("urls", 100_000)
+    x, y, test = data.features("train"), data.labels("train"), data.features("test")
+    for column in range(x.shape[1]):
+        cuts = np.unique(np.quantile(x[:, column], np.linspace(0, 1, 254)))
+        x[:, column], test[:, column] = (np.searchsorted(cuts, part[:, column]) for part in (x, test))
+    binned = Arrays(WORK / "urls-binned").save(x, y, test, data.labels("test"))
+    binned.measure("adaboost", preset="paper")
+    is_same = binned.output(np.float64).reshape(-1, 2).argmax(1) == AdaBoostClassifier().fit(x, y).predict(
+        test
+    )
+    targets.at_least("adaboost on the same bins: agreement", float(is_same.mean()), 0.999)
+
+
 def stack(targets: Targets) -> None:
     data = arrays("urls", 730_000)
     for preset in ({"preset": "paper"}, {}):
@@ -191,15 +209,6 @@ def stack(targets: Targets) -> None:
         )
 
 
-def main() -> None:
-    targets = Targets()
-    for part in chosen(__doc__, [*TREES, "scikit-learn", "stack"]):
-        if part in TREES:
-            libraries(part, targets)
-        else:
-            {"scikit-learn": scikit_learn, "stack": stack}[part](targets)
-    targets.finish()
-
-
 if __name__ == "__main__":
-    main()
+    tables = {name: partial(libraries, name) for name in TREES}
+    main(__doc__, {**tables, "scikit-learn": scikit_learn, "adaboost": adaboost_on_bins, "stack": stack})

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from common import GANNET, WORK, Figures, Targets, chosen, np, timed
+from common import GANNET, WORK, Figures, Targets, main, np, timed
 
 import network_model as recipe
 from network_model import NETWORK, Recording
@@ -33,9 +33,9 @@ def ethernet_frames(path: Path) -> Iterator[tuple[float, int, bytes]]:
         at += 16 + captured
 
 
-def large_capture() -> Path:
-    """Two million packets: the benign captures laid over each other, again and again on new addresses."""
-    path = WORK / "large.pcap"
+def large_capture(millions: int = 2) -> Path:
+    """Millions of packets: the benign captures laid over each other, again and again on new addresses."""
+    path = WORK / f"large-{millions}.pcap"
     if path.exists():
         return path
     frames = []
@@ -45,7 +45,7 @@ def large_capture() -> Path:
     frames.sort(key=lambda frame: frame[0])
     with path.open("wb") as out:
         out.write(PCAP_HEADER)
-        for turn in range(-(-2_000_000 // len(frames))):
+        for turn in range(-(-millions * 1_000_000 // len(frames))):
             for time, length, frame in frames:
                 for place in {b"\x08\x00": (28, 32), b"\x86\xdd": (30, 46)}.get(bytes(frame[12:14]), ()):
                     frame[place] = (frame[place] + 1) % 256
@@ -176,9 +176,4 @@ def detection(targets: Targets) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"speed": speed, "flood": flood, "detection": detection}
-    WORK.mkdir(parents=True, exist_ok=True)
-    all_targets = Targets()
-    for part in chosen(__doc__, list(parts)):
-        parts[part](all_targets)
-    all_targets.finish()
+    main(__doc__, {"speed": speed, "flood": flood, "detection": detection})

@@ -6,16 +6,17 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 # Settings that force old BLAS kernels would slow the peers. They are read when NumPy loads.
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 THREADS = 2
-os.environ["RAYON_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(THREADS)
+for variable in ("RAYON_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS"):
+    os.environ[variable] = str(THREADS)
 
 import numpy as np  # noqa: E402
 import pandas as pd  # noqa: E402
@@ -25,6 +26,7 @@ ROOT = Path(__file__).resolve().parent.parent
 GANNET = ROOT / "target/release/gannet"
 MEASURE = ROOT / "target/release/examples/measure"
 WORK = ROOT / "target/bench"
+OUTPUT = WORK / "gannet.jsonl"
 DATA = Path(os.environ.get("GANNET_DATA", ROOT.parent / "shared/data"))
 
 Array: TypeAlias = NDArray[Any]
@@ -45,6 +47,33 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     start = time.perf_counter()
     result = work()
     return time.perf_counter() - start, result
+
+
+def best(work: Callable[[], object], runs: int = 3) -> float:
+    return min(timed(work)[0] for _ in range(runs))
+
+
+class Usage(NamedTuple):
+    seconds: float
+    processor_seconds: float
+    megabytes: float
+
+
+def run(*arguments: object) -> Usage:
+    """Runs gannet with its output in `OUTPUT`. GNU time reports the memory, free of this process's own."""
+    with OUTPUT.open("w") as out:
+        command = ["time", "-f", "%U %S %M", str(GANNET), *map(str, arguments)]
+        seconds, done = timed(
+            lambda: subprocess.run(command, stdout=out, stderr=subprocess.PIPE, check=False)
+        )
+    if done.returncode > 1:
+        raise RuntimeError(done.stderr.decode())
+    user, system, kilobytes = map(float, done.stderr.split()[-3:])
+    return Usage(seconds, user + system, kilobytes / 1024)
+
+
+def fastest(*arguments: object, runs: int = 3) -> float:
+    return min(run(*arguments).seconds for _ in range(runs))
 
 
 def gannet(*arguments: object) -> str:
@@ -150,3 +179,12 @@ class Targets:
 
     def finish(self) -> None:
         sys.exit(1 if self.missed else 0)
+
+
+def main(description: str, parts: Mapping[str, Callable[[Targets], None]]) -> None:
+    """Runs the parts of a benchmark that the command line names."""
+    WORK.mkdir(parents=True, exist_ok=True)
+    targets = Targets()
+    for part in chosen(description, list(parts)):
+        parts[part](targets)
+    targets.finish()

@@ -1,8 +1,9 @@
 """What the costly-feature agent reaches for its budget, beside its rivals and LightGBM with everything."""
 
 import json
+from functools import partial
 
-from common import DATA, THREADS, WORK, Figures, Targets, chosen, gannet, np, pd
+from common import DATA, THREADS, WORK, Figures, Targets, gannet, main, np, pd
 
 KDD = DATA / "tables/kdd99/corrected.gz", DATA / "tables/kdd99/kddcup.data_10_percent.gz"
 
@@ -75,16 +76,6 @@ def payloads(targets: Targets) -> None:
         )
 
 
-def main() -> None:
-    WORK.mkdir(parents=True, exist_ok=True)
-    targets = Targets()
-    for part in chosen(__doc__, ["kdd-paper", "kdd-usual", "vrbancic", "payloads"]):
-        if part.startswith("kdd"):
-            kdd(part == "kdd-paper", targets)
-        else:
-            (vrbancic if part == "vrbancic" else payloads)(targets)
-    targets.finish()
-
-
 if __name__ == "__main__":
-    main()
+    directions = {"kdd-paper": partial(kdd, True), "kdd-usual": partial(kdd, False)}
+    main(__doc__, {**directions, "vrbancic": vrbancic, "payloads": payloads})

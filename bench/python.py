@@ -2,19 +2,14 @@
 
 import json
 import subprocess
-from collections.abc import Callable
 from functools import partial
 
-from common import DATA, ROOT, WORK, Targets, arrays, chosen, np, pd, timed
+from common import DATA, ROOT, WORK, Targets, arrays, best, main, np, pd, timed
 
 import gannet
 from boosters import PEERS, RATE, SHAPES
 
 ROWS, TREES, OVERHEAD = 1_000_000, 200, 1.2
-
-
-def best(work: Callable[[], object], runs: int) -> float:
-    return min(timed(work)[0] for _ in range(runs))
 
 
 def scan(targets: Targets) -> None:
@@ -72,8 +67,4 @@ def booster(learner: str, targets: Targets) -> None:
 
 
 if __name__ == "__main__":
-    WORK.mkdir(parents=True, exist_ok=True)
-    parts, results = {"scan": scan} | {name: partial(booster, name) for name in SHAPES}, Targets()
-    for part in chosen(__doc__, list(parts)):
-        parts[part](results)
-    results.finish()
+    main(__doc__, {"scan": scan} | {name: partial(booster, name) for name in SHAPES})

@@ -14,9 +14,9 @@ from pathlib import Path
 from threading import Timer
 from typing import Any
 
-from common import DATA, GANNET, THREADS, WORK, Array, Targets, chosen, np, pd
+from common import DATA, GANNET, THREADS, WORK, Array, Targets, chosen, np, pd, run
 
-from urls import MILLION, run, svm
+from urls import MILLION, svm
 
 SECONDS = 5
 ROUNDS = 3

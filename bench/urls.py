@@ -3,18 +3,18 @@
 import json
 import math
 import re
-import subprocess
 from collections import Counter
 from collections.abc import Callable
 from multiprocessing import Pool
 from pathlib import Path
 from typing import Any
 
-from common import DATA, GANNET, THREADS, WORK, Array, Targets, chosen, gannet, np, pd, timed
+from common import DATA, THREADS, WORK, Array, Targets, gannet, main, np, pd, run, timed
 
 MILLION = 1_000_000
 # A peer scores no slower for being trained on fewer rows.
 PEER_TRAINING_ROWS = 50_000
+RECIPE = ["--set", "harden=true", "--set", "screen=0.2"]
 PREFIX = re.compile(r"^(\w+://)?(www\.)?")
 KEYWORDS = re.compile("login|secure|account|verify|update|bank|signin|confirm")
 scorer: Callable[[list[str]], Array]
@@ -98,18 +98,6 @@ def peer_scan(path: Path) -> None:
         )
 
 
-def run(*arguments: object) -> tuple[float, float]:
-    """gannet's seconds and peak megabytes, as GNU time reports the latter."""
-    with (WORK / "gannet.jsonl").open("w") as out:
-        command = ["time", "-f", "%M", str(GANNET), *map(str, arguments)]
-        seconds, done = timed(
-            lambda: subprocess.run(command, stdout=out, stderr=subprocess.PIPE, check=False)
-        )
-    if done.returncode > 1:
-        raise RuntimeError(done.stderr.decode())
-    return seconds, int(done.stderr.split()[-1]) / 1024
-
-
 def speed(targets: Targets) -> None:
     global scorer
     corpus = pd.read_csv(DATA / "url/train.csv.zst").drop_duplicates("url").sample(frac=1, random_state=0)
@@ -119,7 +107,7 @@ def speed(targets: Targets) -> None:
         count = MILLION * percent // 100
         urls = pd.concat([benign[: MILLION - count], malicious[:count]]).sample(frac=1, random_state=0)
         (WORK / f"million-{percent}.txt").write_text("\n".join(urls) + "\n")
-        ours[percent], megabytes = min(run("scan", WORK / f"million-{percent}.txt") for _ in range(3))
+        ours[percent], _, megabytes = min(run("scan", WORK / f"million-{percent}.txt") for _ in range(3))
         targets.at_most(f"a million URLs, {percent}% malicious, in {ours[percent]:.2f} s: MB", megabytes, 200)
     for peer in (svm, catboost):
         scorer = peer(corpus[:PEER_TRAINING_ROWS])
@@ -131,7 +119,9 @@ def speed(targets: Targets) -> None:
 
 def training(targets: Targets) -> None:
     popular, model = DATA / "url/popular-origins.csv.zst", WORK / "url.gannet"
-    seconds, megabytes = run("train", DATA / "url/train.csv.zst", "--popular", popular, "-o", model)
+    seconds, _, megabytes = run(
+        "train", DATA / "url/train.csv.zst", "--popular", popular, *RECIPE, "-o", model
+    )
     targets.at_most("training the built-in model, s", seconds, 300)
     targets.at_most("training the built-in model, MB", megabytes, 4000)
     targets.at_most("its file, MB", model.stat().st_size / 1e6, 8)
@@ -139,13 +129,5 @@ def training(targets: Targets) -> None:
     targets.check("it is the committed model, byte for byte", " and ".join(ids), ids[0] == ids[1])
 
 
-def main() -> None:
-    WORK.mkdir(parents=True, exist_ok=True)
-    targets, parts = Targets(), {"detection": detection, "speed": speed, "training": training}
-    for part in chosen(__doc__, list(parts)):
-        parts[part](targets)
-    targets.finish()
-
-
 if __name__ == "__main__":
-    main()
+    main(__doc__, {"detection": detection, "speed": speed, "training": training})
