@@ -75,33 +75,49 @@ impl UrlModel {
         let mut found = Vec::with_capacity(cases.len());
         let features = self.features(&views, |findings, scores| found.push((Facts::from(findings), scores)));
         let (baseline, credits) = self.credits(&features, cases[0].1.is_screened);
-        let of_case = |((&(place, Judgement { view, handicap, .. }), (facts, scores)), credits): (
-            (&(usize, Judgement), (Facts, PartScores)),
-            &[f32],
-        )| {
-            let url = &urls[place];
-            let (site, mut shares) = (self.lexicon.site(url), by_topic(credits, scores));
-            let borrowed = facts.brand.as_ref().map(|(part, _)| *part).filter(|&part| part != Part::Path);
-            // The n-grams of a borrowed name already speak for it, so the two make one reason.
-            if let Some(part) = borrowed.filter(|&part| shares[part as usize] > 0.0) {
-                shares[PARTS] += std::mem::take(&mut shares[part as usize]);
-            }
-            if url.is_address() {
-                shares[Part::Name as usize] += std::mem::take(&mut shares[Part::Suffix as usize]);
-            }
-            let describe = |index: usize| match TOPICS[index] {
-                Topic::Part(part) if !view.reads(part) => left_aside(part).into(),
-                topic => Reason {
-                    part: facts.part_of(topic),
-                    ..describe(topic, shares[index] > 0.0, url, &site, &facts).into()
-                },
-            };
-            let mut reasons =
-                Reason::list(baseline - handicap, &shares, detail, borrowed.map(|_| PARTS), describe);
-            self.remembered.explain(url, &mut reasons);
-            reasons
+        let mut all = Vec::with_capacity(cases.len());
+        for ((&(place, judgement), (facts, scores)), credits) in
+            cases.iter().zip(found).zip(credits.chunks(GROUPS))
+        {
+            all.push(self.in_words(
+                &urls[place],
+                judgement,
+                &facts,
+                (baseline, by_topic(credits, scores)),
+                detail,
+            ));
+        }
+        all
+    }
+
+    fn in_words(
+        &self,
+        url: &Url,
+        Judgement { view, handicap, .. }: Judgement,
+        facts: &Facts,
+        (baseline, mut shares): (f32, [f32; TOPICS.len()]),
+        detail: Detail,
+    ) -> Vec<Reason> {
+        let site = self.lexicon.site(url);
+        let borrowed = facts.brand.as_ref().map(|(part, _)| *part).filter(|&part| part != Part::Path);
+        // The n-grams of a borrowed name already speak for it, so the two make one reason.
+        if let Some(part) = borrowed.filter(|&part| shares[part as usize] > 0.0) {
+            shares[PARTS] += std::mem::take(&mut shares[part as usize]);
+        }
+        if url.is_address() {
+            shares[Part::Name as usize] += std::mem::take(&mut shares[Part::Suffix as usize]);
+        }
+        let describe = |index: usize| match TOPICS[index] {
+            Topic::Part(part) if !view.reads(part) => left_aside(part).into(),
+            topic => Reason {
+                part: facts.part_of(topic),
+                ..describe(topic, shares[index] > 0.0, url, &site, facts).into()
+            },
         };
-        cases.iter().zip(found).zip(credits.chunks(GROUPS)).map(of_case).collect()
+        let mut reasons =
+            Reason::list(baseline - handicap, &shares, detail, borrowed.map(|_| PARTS), describe);
+        self.remembered.explain(url, &mut reasons);
+        reasons
     }
 
     /// The baseline, and each group's credit row after row.

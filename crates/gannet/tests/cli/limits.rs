@@ -69,7 +69,7 @@ fn a_small_file_that_stands_for_a_huge_one_is_refused() {
         ("columns.csv", bomb("url", ",", 15, "\n"), "the limit is 65536"),
         (
             "links.eml",
-            lines(0..100_001, MAIL, |link| format!("a{link}.com")).into(),
+            lines(0..100_001, MAIL, |link| format!("wikipedia.org/{link}")).into(),
             "limit of 100,000 links",
         ),
         ("book.xlsx", workbook, "limit of 2 GiB"),
