@@ -63,9 +63,11 @@ def tables(targets: Targets) -> None:
 
 
 def packets(targets: Targets) -> None:
-    grows(
-        targets, "scanning 2 million packets", lambda times: run("scan", large_capture(2 * times)), memory=3
-    )
+    def scan(times: int) -> Usage:
+        # The first reading of a large file comes from the disk.
+        return min(run("scan", large_capture(2 * times)) for _ in range(3))
+
+    grows(targets, "scanning 2 million packets", scan, memory=3)
     large_capture(20).unlink()
 
 

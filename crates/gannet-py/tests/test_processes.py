@@ -37,6 +37,8 @@ def test_a_forked_child_works(urls):
     ],
 )
 def test_ctrl_c_stops_the_work_and_all_goes_on(endless):
+    # A shell starts its background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer is a Python thread, so it fires only if the GIL is free.
     timer = threading.Timer(1.5, os.kill, [os.getpid(), signal.SIGINT])
     start = time.monotonic()
