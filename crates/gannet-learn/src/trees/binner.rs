@@ -9,6 +9,8 @@ use crate::simd::vectorized;
 const SAMPLE: usize = 200_000;
 /// Rows binned side by side.
 const LANES: usize = 32;
+/// Categories that have a bin of their own.
+pub(super) const BINNED_CATEGORIES: usize = 254;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Binner {
@@ -59,10 +61,10 @@ impl Rule {
         Self::Cuts(cuts)
     }
 
-    /// A bin for each of the 254 commonest categories, and one for all others.
+    /// A bin for each of the commonest categories, and one for all others.
     pub fn categories(codes: &[f32]) -> Self {
         Self::Lookup {
-            bins: (0..category_count(codes)).map(|code| code.min(254) as u8 + 1).collect(),
+            bins: (0..category_count(codes)).map(|code| code.min(BINNED_CATEGORIES) as u8 + 1).collect(),
             otherwise: 0,
         }
     }

@@ -29,6 +29,7 @@ struct Round<'a> {
     params: &'a Boosting,
     binned: &'a Binned,
     scores: &'a Scores<'a>,
+    max_step: f32,
     threads: usize,
     seed: u64,
 }
@@ -49,9 +50,7 @@ impl Boosting {
     pub fn fit_from(&self, task: Task, start: Option<&[f32]>) -> Forest {
         let (weights, watched) = self.set_aside_validation(task);
         let task = Task { weights: weights.as_deref().unwrap_or(task.weights), ..task };
-        let own_bins = (self.algorithm == Algorithm::Oblivious)
-            .then(|| binned_with_statistics(task, self.bins))
-            .flatten();
+        let own_bins = binned_with_statistics(task, self.algorithm, self.bins);
         let binned = own_bins.map_or_else(|| task.bins.get(task.data, self.bins), Arc::new);
         let base = start.map_or_else(|| self.base_scores(task), |_| vec![0.0; task.data.outputs()]);
         let mut scores = Scores::new(task.data, task.weights, self.algorithm, &base);
@@ -63,6 +62,9 @@ impl Boosting {
         let per_tree =
             if matches!(self.algorithm, Algorithm::Oblivious | Algorithm::AdaBoost) { outputs } else { 1 };
         let threads = rayon::current_num_threads().div_ceil(outputs / per_tree);
+        // Among many classes each is rare, and a few rows would win splits with steps they cannot take.
+        let is_newton = matches!(self.algorithm, Algorithm::Depthwise | Algorithm::Leafwise);
+        let max_step = if is_newton && outputs > 1 { self.max_step } else { f32::INFINITY };
         let workspaces = Mutex::new(Vec::new());
         let (mut trees, mut gains) = (Vec::new(), Vec::new());
         let mut best = (f64::INFINITY, 0);
@@ -72,6 +74,7 @@ impl Boosting {
                 params: self,
                 binned: &binned,
                 scores: &scores,
+                max_step,
                 threads,
                 seed: mix(task.seed, round as u64),
             };
@@ -149,6 +152,7 @@ impl Round<'_> {
             params: self.params,
             outputs: gradients,
             allowed,
+            max_step: self.max_step,
             threads: self.threads,
         };
         let Grown { shape, totals, gains } = match self.params.algorithm {

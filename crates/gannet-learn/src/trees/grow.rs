@@ -16,6 +16,8 @@ pub(super) struct Grower<'a> {
     pub outputs: &'a [Gradients],
     /// For each candidate, 0 if column sampling lets it be used, else minus infinity.
     pub allowed: Vec<f32>,
+    /// The longest step that a split is credited with.
+    pub max_step: f32,
     /// Threads that share the work on a large node.
     pub threads: usize,
 }

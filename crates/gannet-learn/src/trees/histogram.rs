@@ -17,7 +17,7 @@ use crate::simd::prefetch;
 /// A bundle's sums. The padding keeps the commonest codes of all bundles in different cache sets.
 type CodeSums = [Pair; STRIDE];
 const STRIDE: usize = 256 + 8;
-/// Fewer rows than this are not worth sharing between threads.
+/// Fewer cells than this are not worth sharing between threads, each of which sums every candidate.
 const SHARED_WORK: usize = 1 << 16;
 
 /// A split that a histogram has a sum for.
@@ -35,10 +35,32 @@ pub(super) struct Layout {
     pub candidates: Vec<Candidate>,
     /// The candidates of each categorical feature, one a category.
     pub categorical: Vec<Range<usize>>,
-    /// Positions among the code sums.
-    listed: Vec<u32>,
-    /// Each candidate's run of `listed`.
-    runs: Vec<[u32; 2]>,
+    lists: Vec<List>,
+}
+
+/// One feature's codes in one order.
+struct List {
+    bundle: usize,
+    codes: Vec<u8>,
+    /// Each candidate's run of `codes`.
+    runs: Vec<[u16; 2]>,
+}
+
+impl List {
+    fn new(decoding: &Decoding) -> Self {
+        Self { bundle: decoding.bundle, codes: Vec::new(), runs: Vec::new() }
+    }
+
+    fn end(&self) -> u16 {
+        self.codes.len() as u16
+    }
+
+    /// Lists the codes of `bin` and returns where the list now ends.
+    fn add(&mut self, bin: u8, decoding: &Decoding) -> u16 {
+        let codes = decoding.bins.iter().enumerate().filter(|&(_, &own)| own == bin);
+        self.codes.extend(codes.map(|(code, _)| code as u8));
+        self.end()
+    }
 }
 
 impl Layout {
@@ -62,35 +84,29 @@ impl Layout {
         layout
     }
 
-    /// Lists the codes of `bin` and returns where the list now ends.
-    fn list(&mut self, bin: u8, decoding: &Decoding) -> u32 {
-        let codes = decoding.bins.iter().enumerate().filter(|&(_, &own)| own == bin);
-        self.listed.extend(codes.map(|(code, _)| (decoding.bundle * STRIDE + code) as u32));
-        self.listed.len() as u32
-    }
-
     fn add_categories(&mut self, template: Candidate, used: &[u8], decoding: &Decoding) {
-        self.categorical.push(self.runs.len()..self.runs.len() + used.len());
+        self.categorical.push(self.candidates.len()..self.candidates.len() + used.len());
+        let mut list = List::new(decoding);
         for &bin in used {
-            let run = [self.listed.len() as u32, self.list(bin, decoding)];
-            self.runs.push(run);
+            let run = [list.end(), list.add(bin, decoding)];
+            list.runs.push(run);
             self.candidates.push(Candidate { bin, ..template });
         }
+        self.lists.push(list);
     }
 
     fn add_thresholds(&mut self, template: Candidate, used: &[u8], commonest: u8, decoding: &Decoding) {
         let mut add_order = |order: &[u8], kind: Kind| {
-            let start = self.listed.len() as u32;
-            let end_of = |&bin: &u8| {
-                if bin == commonest { self.listed.len() as u32 } else { self.list(bin, decoding) }
-            };
-            let ends: Vec<u32> = order.iter().map(end_of).collect();
+            let mut list = List::new(decoding);
+            let end_of = |&bin: &u8| if bin == commonest { list.end() } else { list.add(bin, decoding) };
+            let ends: Vec<u16> = order.iter().map(end_of).collect();
             let mut sums_left_side = true;
             for (&bin, &end) in order[..order.len() - 1].iter().zip(&ends) {
                 sums_left_side &= bin != commonest;
-                self.runs.push(if sums_left_side { [start, end] } else { [end, ends[ends.len() - 1]] });
+                list.runs.push(if sums_left_side { [0, end] } else { [end, list.end()] });
                 self.candidates.push(Candidate { bin, kind, sums_left_side, ..template });
             }
+            self.lists.push(list);
         };
         add_order(used, Kind::MissingLeft);
         if template.saw_missing {
@@ -99,14 +115,31 @@ impl Layout {
     }
 }
 
-thread_local! {
-    static SCRATCH: RefCell<(Vec<CodeSums>, Vec<Pair>)> = const { RefCell::new((Vec::new(), Vec::new())) };
+impl Layout {
+    fn sum_candidates(&self, code_sums: &[CodeSums]) -> Vec<Pair> {
+        // A list has at most 256 codes. With a power of two above that, no index needs a check.
+        const ROOM: usize = 512;
+        let (mut sums, mut running) = (Vec::with_capacity(self.candidates.len()), [0; ROOM]);
+        for List { bundle, codes, runs } in &self.lists {
+            let (own, mut total) = (&code_sums[*bundle], 0 as Pair);
+            for (slot, &code) in running[1..].iter_mut().zip(codes) {
+                total = total.wrapping_add(own[usize::from(code)]);
+                *slot = total;
+            }
+            let up_to = |place: u16| running[usize::from(place) % ROOM];
+            sums.extend(runs.iter().map(|&[start, end]| up_to(end).wrapping_sub(up_to(start))));
+        }
+        sums
+    }
 }
+
+thread_local!(static CODE_SUMS: RefCell<Vec<CodeSums>> = const { RefCell::new(Vec::new()) });
 
 impl Binned {
     /// One sum for each candidate, over `rows`.
     pub fn histogram(&self, rows: &[u32], pairs: &[Pair], threads: usize) -> Vec<Pair> {
-        if threads > 1 && rows.len() * self.bundles.width > SHARED_WORK {
+        if threads > 1 && rows.len() * self.bundles.width > SHARED_WORK.max(8 * self.layout.candidates.len())
+        {
             let (first, second) = rows.split_at(rows.len() * (threads / 2) / threads);
             let (mut sums, more) = rayon::join(
                 || self.histogram(first, pairs, threads / 2),
@@ -115,22 +148,11 @@ impl Binned {
             sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
             return sums;
         }
-        SCRATCH.with_borrow_mut(|(code_sums, running)| {
+        CODE_SUMS.with_borrow_mut(|code_sums| {
             code_sums.clear();
             code_sums.resize(self.bundles.width, [0; STRIDE]);
             accumulate(&self.bundles.codes, rows, pairs, code_sums);
-            let code_sums = code_sums.as_flattened();
-            running.resize(self.layout.listed.len() + 1, 0);
-            let mut total: Pair = 0;
-            for (slot, &position) in running[1..].iter_mut().zip(&self.layout.listed) {
-                total = total.wrapping_add(code_sums[position as usize]);
-                *slot = total;
-            }
-            self.layout
-                .runs
-                .iter()
-                .map(|&[start, end]| running[end as usize].wrapping_sub(running[start as usize]))
-                .collect()
+            self.layout.sum_candidates(code_sums)
         })
     }
 }

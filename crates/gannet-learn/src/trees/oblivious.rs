@@ -24,7 +24,7 @@ impl Grower<'_> {
 
     fn best_shared_split(&self, level: &[Node]) -> Option<Split> {
         let scorers: Vec<Scorer> =
-            self.outputs.iter().map(|output| Scorer::new(self.params, output.units, 0.0)).collect();
+            self.outputs.iter().map(|output| Scorer::new(self, output.units, 0.0)).collect();
         let parts = || level.iter().flat_map(|node| scorers.iter().zip(&node.histograms).zip(&node.totals));
         let mut scores = self.allowed.clone();
         let few = if level.len() * scorers.len() < 4 { usize::MAX } else { 1 };

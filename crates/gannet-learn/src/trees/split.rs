@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::gradients::{Pair, Units};
 use super::grow::{Grower, Node};
-use super::params::Boosting;
+
 use super::tree::{Kind, Test};
 use crate::simd::vectorized;
 
@@ -12,6 +12,8 @@ use crate::simd::vectorized;
 const MOST_LISTED: usize = 32;
 /// Rows' worth of hessian that pulls a category's mean towards zero before categories are sorted.
 const CATEGORY_SMOOTHING: f32 = 10.0;
+/// Candidates that are scored together, and stay in the cache meanwhile.
+const TILE: usize = 2048;
 
 #[derive(Debug, Clone)]
 pub(super) struct Split {
@@ -31,30 +33,33 @@ pub(super) struct Scorer {
     l1: f32,
     l2: f32,
     min_hessian: f32,
+    max_step: f32,
 }
 
 impl Scorer {
-    pub fn new(params: &Boosting, units: Units, min_hessian: f32) -> Self {
-        Self { units, l1: params.l1, l2: params.l2 + 1e-15, min_hessian }
+    pub fn new(Grower { params, max_step, .. }: &Grower, units: Units, min_hessian: f32) -> Self {
+        Self { units, l1: params.l1, l2: params.l2 + 1e-15, min_hessian, max_step: *max_step }
     }
 
+    /// A leaf's score and its hessian. A step that would be cut short earns only what is left of it.
     #[inline(always)]
-    fn shrunk(&self, sum: Pair) -> (f32, f32) {
+    fn weigh(&self, sum: Pair) -> (f32, f32) {
+        let positive = |value: f32| if value > 0.0 { value } else { 0.0 };
         let (gradient, hessian) = self.units.value(sum);
-        let size = gradient.abs() - self.l1;
-        (if size > 0.0 { size } else { 0.0 }, hessian)
+        let (size, curvature) = (positive(gradient.abs() - self.l1), hessian + self.l2);
+        let excess = positive(size - self.max_step * curvature);
+        ((size * size - excess * excess) / curvature, hessian)
     }
 
     pub fn leaf(&self, sum: Pair) -> f32 {
-        let (size, hessian) = self.shrunk(sum);
-        size * size / (hessian + self.l2)
+        self.weigh(sum).0
     }
 
     /// The score of both leaves, or minus infinity if either is too light.
     #[inline(always)]
     fn split(&self, side: Pair, total: Pair) -> f32 {
-        let ((a, a_hessian), (b, b_hessian)) = (self.shrunk(side), self.shrunk(total - side));
-        let score = a * a / (a_hessian + self.l2) + b * b / (b_hessian + self.l2);
+        let ((a, a_hessian), (b, b_hessian)) = (self.weigh(side), self.weigh(total - side));
+        let score = a + b;
         if (a_hessian >= self.min_hessian) & (b_hessian >= self.min_hessian) {
             score
         } else {
@@ -107,14 +112,19 @@ impl Grower<'_> {
     pub fn best_split(&self, node: &Node) -> Option<Split> {
         let hessian = self.hessian(&node.totals);
         let min_hessian = self.min_hessian(node.rows.len(), hessian);
-        let scorer = |output: usize| Scorer::new(self.params, self.outputs[output].units, min_hessian);
-        let mut scores = self.allowed.clone();
-        let mut unsplit = 0.0;
-        for (output, (histogram, &total)) in node.histograms.iter().zip(&node.totals).enumerate() {
-            scorer(output).add_scores(histogram, total, &mut scores);
-            unsplit += scorer(output).leaf(total);
+        let scorer = |output: usize| Scorer::new(self, self.outputs[output].units, min_hessian);
+        let outputs = || node.histograms.iter().zip(&node.totals).enumerate();
+        let unsplit = outputs().map(|(output, (_, &total))| scorer(output).leaf(total)).sum();
+        let (mut scores, mut best) = (Vec::with_capacity(TILE), None);
+        for (allowed, first) in self.allowed.chunks(TILE).zip((0..).step_by(TILE)) {
+            allowed.clone_into(&mut scores);
+            for (output, (histogram, &total)) in outputs() {
+                scorer(output).add_scores(&histogram[first..], total, &mut scores);
+            }
+            let found = best_candidate(&scores).filter(|own| best.is_none_or(|(_, score)| own.1 > score));
+            best = found.map(|(candidate, score)| (first + candidate, score)).or(best);
         }
-        let mut best = best_candidate(&scores).map(|(candidate, score)| (vec![candidate], score));
+        let mut best = best.map(|(candidate, score)| (vec![candidate], score));
         // Sorting categories by their mean finds the best subset only for a single output.
         if let [histogram] = &node.histograms[..] {
             let smoothing = CATEGORY_SMOOTHING * hessian / node.rows.len() as f32;

@@ -7,33 +7,35 @@ use rayon::prelude::*;
 
 use super::BLOCK;
 use super::binned::{Binned, Feature};
-use super::binner::{Binner, Rule, category_count};
+use super::binner::{BINNED_CATEGORIES, Binner, Rule, category_count};
+use super::params::Algorithm;
 use crate::learner::Task;
 use crate::random::permutation;
 
-/// A column with no more categories than this is split on directly, one category at a time.
+/// Oblivious trees split on a column with no more categories than this, one category at a time.
 const FEW_CATEGORIES: usize = 4;
 const LEVELS: f64 = 16.0;
 
-fn needs_statistics(task: &Task, column: usize) -> bool {
-    task.data.categorical[column] && category_count(&task.data.features.columns()[column]) > FEW_CATEGORIES
-}
-
-/// The data binned with statistics in place of categories, if any column needs them.
-pub(super) fn binned_with_statistics(task: Task, bins: usize) -> Option<Binned> {
-    let data = task.data;
-    if !(0..data.features.width()).any(|column| needs_statistics(&task, column)) {
+/// The data binned with statistics, if any column needs them. In oblivious trees they replace the
+/// categories; in others they speak for those that are too rare to have a bin.
+pub(super) fn binned_with_statistics(task: Task, algorithm: Algorithm, bins: usize) -> Option<Binned> {
+    let (data, is_oblivious) = (task.data, algorithm == Algorithm::Oblivious);
+    let most = if is_oblivious { FEW_CATEGORIES } else { BINNED_CATEGORIES };
+    let needs_statistics =
+        |column: usize| data.categorical[column] && category_count(&data.features.columns()[column]) > most;
+    if !(0..data.features.width()).any(needs_statistics) {
         return None;
     }
     let order = permutation(data.rows(), task.seed);
     let totals = data.class_totals(task.weights);
     let prior = |class: usize| totals[class] / totals.iter().sum::<f64>();
-    let of_column = |column| match needs_statistics(&task, column) {
-        true => (data.classes - data.outputs()..data.classes)
-            .into_par_iter()
-            .map(|class| statistic(task, &order, column, class, prior(class)))
-            .collect(),
-        false => vec![Feature::of_column(data, column, bins)],
+    let of_column = |column| {
+        let count = if needs_statistics(column) { data.outputs() } else { 0 };
+        let classes = (data.classes - count..data.classes).into_par_iter();
+        let mut features: Vec<Feature> =
+            classes.map(|class| statistic(task, &order, column, class, prior(class))).collect();
+        features.extend((count == 0 || !is_oblivious).then(|| Feature::of_column(data, column, bins)));
+        features
     };
     Some(Binned::new(
         (0..data.features.width()).into_par_iter().flat_map_iter(of_column).collect(),

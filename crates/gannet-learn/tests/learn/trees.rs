@@ -161,3 +161,15 @@ fn single_rows_with_missing_values_get_the_scores_of_blocks() {
         assert!(model.margins(&features) == singly);
     }
 }
+
+#[test]
+fn categories_too_rare_for_a_bin_are_still_told_apart() {
+    let draw = |seed| {
+        let codes: Vec<f32> = noise(20_000, seed).iter().map(|draw| (draw * 2000.0).floor()).collect();
+        let labels = codes.iter().map(|&code| u32::from(uniform(9, code as u64) < 0.5)).collect();
+        Dataset { categorical: vec![true], ..Dataset::new(Matrix::from_columns(vec![codes]), labels) }
+    };
+    for name in ["depthwise", "leafwise", "oblivious"] {
+        assert!(accuracy(&fit(name, &["trees=10"], &draw(1)), &draw(2)) > 0.99, "{name}");
+    }
+}
