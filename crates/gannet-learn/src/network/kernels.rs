@@ -59,7 +59,7 @@ pub(super) fn multiply(weights: &[Lanes], x: &[Lanes], y: &mut [Lanes], outputs:
     let stride = y.len() * LANES;
     let (input_start, group_start) = (move |input| input / LANES * stride + input % LANES, |row| row * LANES);
     LIVE.with_borrow_mut(|live| {
-        ARCH.dispatch(Product::<LANES, _, _> {
+        dispatch(Product::<LANES, _, _> {
             weights: flat(weights),
             x,
             y,
@@ -78,7 +78,7 @@ pub(super) fn multiply_transposed(weights: &[Lanes], dy: &[Lanes], dx: &mut [Lan
     let (input_start, group_start) = (|input| input * LANES, move |row| row / LANES * stride + row % LANES);
 
     LIVE.with_borrow_mut(|live| {
-        ARCH.dispatch(Product::<1, _, _> {
+        dispatch(Product::<1, _, _> {
             weights: flat(weights),
             x: dy,
             y: dx,
@@ -106,7 +106,7 @@ pub(super) fn dot(a: &[Lanes], b: &[Lanes]) -> f32 {
             simd.reduce_sum_f32s(simd.add_f32s(sums[0], sums[1]))
         }
     }
-    ARCH.dispatch(Dot(a, b))
+    dispatch(Dot(a, b))
 }
 
 /// Adds each tile's `dy` times the transpose of its `x` to `gradient`, which has `rows` outputs.
@@ -118,10 +118,25 @@ pub(super) fn add_outer_products(
     gradient: &mut [Lanes],
     rows: usize,
 ) {
-    ARCH.dispatch(OuterProducts { tiles, x, dy, gradient, rows });
+    dispatch(OuterProducts { tiles, x, dy, gradient, rows });
 }
 
 thread_local!(static LIVE: RefCell<Vec<[u32; 2]>> = RefCell::default());
+
+#[cfg(test)]
+thread_local! {
+    /// Makes this thread run the kernels of AVX-512 in plain code, on any processor.
+    pub(super) static EMULATES_512_BITS: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+#[inline(always)]
+fn dispatch<K: WithSimd>(kernel: K) -> K::Output {
+    #[cfg(test)]
+    if EMULATES_512_BITS.get() {
+        return kernel.with_simd(pulp::Scalar512b);
+    }
+    ARCH.dispatch(kernel)
+}
 
 #[inline(always)]
 fn is_live(lanes: &Lanes) -> bool {

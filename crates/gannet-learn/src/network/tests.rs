@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::convolution::Convolution;
 use super::dense::Dense;
 use super::image::{Filters, Pooling};
-use super::kernels::{flat, flat_mut};
+use super::kernels::{EMULATES_512_BITS, flat, flat_mut};
 use super::layer::Layer;
 use super::lstm::Lstm;
 use super::optimizer::Rule;
@@ -111,4 +111,11 @@ fn outputs_gradients_and_updates_match_pytorch() {
             );
         }
     }
+}
+
+#[test]
+fn the_kernels_for_512_bits_match_pytorch_too() {
+    assert_eq!(<pulp::Scalar512b as pulp::Simd>::F32_LANES, 16);
+    let pool = rayon::ThreadPoolBuilder::new().start_handler(|_| EMULATES_512_BITS.set(true)).build();
+    pool.unwrap().install(outputs_gradients_and_updates_match_pytorch);
 }
