@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use rayon::prelude::*;
 
 /// Rows are turned into columns this many at a time, which stay in the cache meanwhile.
-const CHUNK: usize = 512;
+const CHUNK: usize = 256;
 
 /// Some neighbouring columns of a table.
 #[derive(FromPyObject)]
@@ -102,7 +102,8 @@ fn copy<'c, 'v, T: Copy>(
     columns: &'c mut [&'v mut [f32]],
     cast: impl Fn(T) -> f32,
 ) -> &'c mut [&'v mut [f32]] {
-    const TILE: usize = 4;
+    // A tile fills a cache line of each column.
+    const TILE: usize = 16;
     let (own, others) = columns.split_at_mut(block.ncols());
     let (width, mut done) = (own.len(), 0);
     // Rows that lie end to end are read in order, a few at a time.
@@ -110,7 +111,9 @@ fn copy<'c, 'v, T: Copy>(
         for (tile, rows) in values.chunks_exact(TILE * width).enumerate() {
             let rows: [&[T]; TILE] = std::array::from_fn(|row| &rows[row * width..][..width]);
             for (place, column) in own.iter_mut().enumerate() {
-                column.as_chunks_mut().0[tile] = rows.map(|row| cast(row[place]));
+                for (out, row) in column.as_chunks_mut::<TILE>().0[tile].iter_mut().zip(&rows) {
+                    *out = cast(row[place]);
+                }
             }
         }
         done = block.nrows() / TILE * TILE;

@@ -85,7 +85,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _blocks(self, X: Any) -> list[Array]:
         check_is_fitted(self)
         X = checked(self, X, reset=False)
-        if isinstance(X, np.ndarray) and not any(kind for _, kind in self._detector._native.fields()):
+        if isinstance(X, np.ndarray) and not self._detector._has_categories:
             return [X]
         return self._detector._blocks(pd.DataFrame(X, copy=False), by_name=False)
 

@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -126,6 +126,10 @@ class Detector:
         """Whether the model is to score the table's own columns, and not its URLs."""
         fields, names = self._native.fields(), set(map(str, _tables.column_names(table)))
         return bool(fields) and ("url" not in names or all(name in names for name, _ in fields))
+
+    @cached_property
+    def _has_categories(self) -> bool:
+        return any(is_categorical for _, is_categorical in self._native.fields())
 
     def _blocks(self, frame: pd.DataFrame, by_name: bool = True) -> list[Array]:
         fields = self._native.fields()

@@ -17,7 +17,11 @@ from ._tables import Array
 def checked(estimator: Any, X: Any, reset: bool) -> Array | pd.DataFrame:
     """`X` as a pandas frame, or as an array of a type that the native part reads."""
     if not _tables.is_table(X):
-        return validate_data(estimator, X, reset=reset, dtype=_tables.NUMBERS, ensure_all_finite=False)
+        # Checking an array that needs nothing would take longer than scoring a few hundred rows.
+        is_fit = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _tables.NUMBERS
+        return validate_data(
+            estimator, X, reset=reset, skip_check_array=is_fit, dtype=_tables.NUMBERS, ensure_all_finite=False
+        )
     frame = _tables.to_pandas(X)
     if frame.empty:
         raise ValueError(f"the table is empty: its shape is {frame.shape}")
