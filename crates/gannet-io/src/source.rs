@@ -94,6 +94,14 @@ impl Source {
         }
     }
 
+    /// The file of a workbook or of Parquet. Unlike text, these can claim any amount of memory.
+    pub fn binary_table(&self) -> Option<&File> {
+        match &self.content {
+            Content::Parquet(file) | Content::Workbook(file, _) if !self.is_mail() => Some(file),
+            _ => None,
+        }
+    }
+
     /// The unpacked bytes of a text input or a capture.
     pub fn into_reader(self) -> Result<Box<dyn Read + Send>> {
         match self.content {

@@ -36,11 +36,12 @@ proptest! {
         bodies in prop::collection::vec(
             r"(--b\n|--b--\n|Content-Type: (multipart/(mixed|digest); boundary=b|message/rfc822|text/html; charset=utf-7)\n|Content-Transfer-Encoding: (base64|quoted-printable)\n|\n|=|=4|QUJD|é|From me\n){0,20}",
             1..4,
-        )
+        ),
+        line_end in r"\n|\r\n|\r",
     ) {
         let one = |(index, body)| format!("From a Tue Mar  3 10:00:00 2026\nFrom: a@a.example\nMessage-ID: <{index}@a>\n{body}\n\n");
         let text: String = bodies.iter().enumerate().map(one).collect();
-        let mailbox = Mailbox::new(Source::from_reader("mbox", Cursor::new(text)).unwrap()).unwrap();
+        let mailbox = Mailbox::new(Source::from_reader("mbox", Cursor::new(text.replace('\n', &line_end))).unwrap()).unwrap();
         let ids: Vec<_> = mailbox.map(|raw| raw.unwrap().parse().id.unwrap()).collect();
         prop_assert_eq!(ids, (0..bodies.len()).map(|index| format!("{index}@a")).collect::<Vec<_>>());
     }

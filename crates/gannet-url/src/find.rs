@@ -46,36 +46,44 @@ fn ends_word(c: char) -> bool {
 }
 
 /// The links in `text`: URLs with a web scheme, defanged or not, and plain names of sites.
-pub fn links_in_text<'t>(text: &'t str, suffixes: &SuffixList) -> Vec<Link<'t>> {
-    let mut links = Vec::new();
-    let mut add = |url: &'t str| {
-        links.push(Link { url: url.into(), text: None, offset: url.as_ptr().addr() - text.as_ptr().addr() })
+pub fn links_in_text<'t>(text: &'t str, suffixes: &SuffixList) -> impl Iterator<Item = Link<'t>> {
+    let link = move |url: &'t str| Link {
+        url: url.into(),
+        text: None,
+        offset: url.as_ptr().addr() - text.as_ptr().addr(),
     };
-    for mut word in text.split(ends_word).filter(|word| word.len() > 3) {
-        let mut has_scheme = false;
-        while let Some((start, host)) = find_scheme(word) {
-            // `evil.example/?to=https://example.com` leads to the first of the two.
-            if !has_scheme
-                && suffixes.is_link(word[..start].trim_start_matches(OPENERS))
-                && word[..start].contains('/')
-            {
-                break;
-            }
-            let length = host + link_length(&word[host..]);
-            if length > host {
-                add(&word[start..length]);
-            }
-            (word, has_scheme) = (&word[length..], true);
-        }
-        if !has_scheme && word.contains(['.', '[', '(']) {
-            let word = word.split_once("](").map_or(word, |(_, target)| target).trim_start_matches(OPENERS);
-            let word = &word[..link_length(word)];
-            if suffixes.is_link(word) {
-                add(word);
-            }
-        }
-    }
-    links
+    marked_words(text).filter(|word| word.len() > 3).flat_map(|word| links_in_word(word, suffixes)).map(link)
+}
+
+/// The words that have a mark of a link. Few do, so the others are not cut apart.
+fn marked_words(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let mark = text.bytes().position(|byte| matches!(byte, b'.' | b':' | b'[' | b'('))?;
+        let start = text[..mark].trim_end_matches(|c| !ends_word(c)).len();
+        let end = text[mark..].find(ends_word).map_or(text.len(), |length| mark + length);
+        let word = &text[start..end];
+        text = &text[end..];
+        Some(word)
+    })
+}
+
+fn links_in_word<'t>(word: &'t str, suffixes: &SuffixList) -> impl Iterator<Item = &'t str> {
+    // `evil.example/?to=https://example.com` leads to the first of the two.
+    let is_link_before = |start: usize| {
+        word[..start].contains('/') && suffixes.is_link(word[..start].trim_start_matches(OPENERS))
+    };
+    let (mut next, mut rest) = (find_scheme(word).filter(|&(start, _)| !is_link_before(start)), word);
+    let plain = (next.is_none() && word.contains(['.', '[', '('])).then(|| {
+        let word = word.split_once("](").map_or(word, |(_, target)| target).trim_start_matches(OPENERS);
+        &word[..link_length(word)]
+    });
+    let with_schemes = std::iter::from_fn(move || {
+        let (start, host) = next?;
+        let (link, after) = rest.split_at(host + link_length(&rest[host..]));
+        (next, rest) = (find_scheme(after), after);
+        Some((link.len() > host).then(|| &link[start..]))
+    });
+    plain.filter(|word| suffixes.is_link(word)).into_iter().chain(with_schemes.flatten())
 }
 
 const OPENERS: [char; 6] = ['(', '[', '{', '\'', '*', '_'];

@@ -41,7 +41,7 @@ pub use find::{Link, links_in_text};
 pub use grams::Grams;
 pub use lexicon::{Lexicon, Platform, Tables};
 pub use lists::UrlList;
-pub use page::links_in_page;
+pub use page::{MOST_PAGE_LINKS, links_in_page};
 pub use parse::{Invalid, LONGEST_URL, Url};
 pub use parts::Part;
 pub use protect::{Guard, Protected};

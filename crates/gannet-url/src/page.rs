@@ -11,6 +11,8 @@ const DEEPEST: usize = 4;
 const LONGEST_TEXT: usize = 2048;
 /// The most that the copies of a `<base>` may take. Later relative links lead to a host that is known.
 const MOST_JOINED: usize = 64 << 20;
+/// The search of a page stops past this many links, so a longer list is not whole.
+pub const MOST_PAGE_LINKS: usize = 2_000_000;
 
 /// The links in `html`: where it leads, submits, redirects and loads pages or scripts from, and
 /// the URLs in its text and its scripts. Images and style sheets are left out.
@@ -25,7 +27,8 @@ pub fn links_in_page(html: &str, suffixes: &SuffixList) -> Vec<Link<'static>> {
     };
     let Page { mut links, is_ambiguous, .. } = read(true);
     let more = if is_ambiguous { read(false).links } else { Vec::new() };
-    let known: HashSet<_> = links.iter().filter(|_| is_ambiguous).map(|link| link.url.clone()).collect();
+    let is_merged = (1..=MOST_PAGE_LINKS).contains(&more.len());
+    let known: HashSet<_> = links.iter().filter(|_| is_merged).map(|link| link.url.clone()).collect();
     links.extend(more.into_iter().filter(|link| !known.contains(&link.url)));
     links.sort_by_key(|link| link.offset);
     links
@@ -47,6 +50,10 @@ fn is_inline(tag: &[u8]) -> bool {
 }
 
 impl Page<'_> {
+    fn room(&self) -> usize {
+        (MOST_PAGE_LINKS + 1).saturating_sub(self.links.len())
+    }
+
     /// All that is found in an inner page is placed where that stands, at `outer`.
     fn read(&mut self, html: &str, outer: Option<usize>, depth: usize) {
         let mut emitter = DefaultEmitter::<usize>::new_with_span();
@@ -54,6 +61,9 @@ impl Page<'_> {
         let (mut prose, mut prose_start) = (String::new(), 0);
         let (mut anchor, mut element) = (None::<usize>, Vec::new());
         for Ok(token) in Tokenizer::new_with_emitter(html, emitter) {
+            if self.room() == 0 {
+                return;
+            }
             let (name, is_start) = match &token {
                 Token::StartTag(tag) => (&tag.name, true),
                 Token::EndTag(tag) => (&tag.name, false),
@@ -156,7 +166,7 @@ impl Page<'_> {
             text: None,
             offset: start + if is_in_place { offset } else { 0 },
         };
-        self.links.extend(links_in_text(prose, self.suffixes).into_iter().map(own));
+        self.links.extend(links_in_text(prose, self.suffixes).take(self.room()).map(own));
     }
 
     /// In a script, dotted names are variables, and a URL is often cut short to be added to.
@@ -166,7 +176,8 @@ impl Page<'_> {
             Url::has_scheme(&link.url)
                 && Url::parse(&link.url).is_ok_and(|url| self.suffixes.could_exist(&url))
         };
-        let found: Vec<Link> = links_in_text(&script, self.suffixes).into_iter().filter(is_whole).collect();
+        let found: Vec<Link> =
+            links_in_text(&script, self.suffixes).filter(is_whole).take(self.room()).collect();
         let own = |link: Link| Link { url: link.url.into_owned().into(), text: None, offset };
         self.links.extend(found.into_iter().map(own));
     }

@@ -53,9 +53,14 @@ fn holds_mostly(table: &Table, column: usize, is_fit: impl Fn(&str) -> bool) -> 
     2 * first_cells(table, column).filter(|cell| is_fit(cell)).count() > first_cells(table, column).count()
 }
 
+fn is_number(cell: &str) -> bool {
+    cell.replace(',', ".").parse::<f64>().is_ok()
+}
+
 /// The column of URLs: by its name, or else the only one that holds them.
 pub(crate) fn find_url(table: &Table) -> Option<usize> {
-    let holds_urls = |&column: &usize| holds_mostly(table, column, |cell| Url::parse(cell).is_ok());
+    let holds_urls =
+        |&column: &usize| holds_mostly(table, column, |cell| !is_number(cell) && Url::parse(cell).is_ok());
     let mut holding = (0..table.columns().len()).filter(holds_urls);
     let named = URL_NAMES.iter().filter_map(|name| table.position(name));
     named
@@ -136,9 +141,7 @@ impl Roles {
             .copied()
             .filter(|&column| Some(column) != url && !is_bookkeeping(column))
             .collect();
-        let is_note = |&column: &usize| {
-            !holds_mostly(table, column, |cell| cell.replace(',', ".").parse::<f64>().is_ok())
-        };
+        let is_note = |&column: &usize| !holds_mostly(table, column, is_number);
         let is_plainly_urls = url.is_some_and(|url| others.is_empty() || plain_name(name(url)) == "url");
         let holds_only_urls = is_plainly_urls && others.len() <= 2 && others.iter().all(is_note);
         let asked = options.schema.or((!options.payload.is_empty()).then_some(Schema::Payload));

@@ -142,7 +142,8 @@ impl Serialize for Group {
 /// Groups in the making.
 pub struct Groups {
     field: GroupField,
-    by_key: HashMap<Box<str>, Group>,
+    /// The groups are boxed, as a table has up to three times their room while it grows.
+    by_key: HashMap<Box<str>, Box<Group>>,
 }
 
 impl Groups {
@@ -185,18 +186,18 @@ impl Groups {
                 reasons: Vec::new(),
             };
             group.add(row);
-            self.by_key.insert(key.unwrap_or_default().into(), group);
+            self.by_key.insert(key.unwrap_or_default().into(), Box::new(group));
         }
         Ok(())
     }
 
     /// The groups by falling severity, and then by falling count.
     pub fn ranked(self) -> Vec<Group> {
-        let mut groups: Vec<Group> = self.by_key.into_values().collect();
+        let mut groups: Vec<_> = self.by_key.into_values().collect();
         groups.sort_by(|a, b| {
             let rank = |group: &Group| (group.severity, group.findings, group.count);
             rank(b).cmp(&rank(a)).then(b.score.total_cmp(&a.score)).then_with(|| a.key.cmp(&b.key))
         });
-        groups
+        groups.into_iter().map(|group| *group).collect()
     }
 }

@@ -4,11 +4,11 @@ use std::io::Read;
 use std::sync::Arc;
 
 use gannet_io::{Chunk, Lines, Mailbox, ProxyLog, Source, Table};
-use gannet_url::{LONGEST_URL, Url};
+use gannet_url::{LONGEST_URL, MOST_PAGE_LINKS, Url};
 
 use super::logs::ContextColumns;
 use super::records::Content;
-use super::{InputFormat, Records, Scanner};
+use super::{InputFormat, Records, Scanner, links};
 use crate::data::find_url;
 use crate::table::Binding;
 use crate::{Error, Result};
@@ -19,6 +19,7 @@ const FILE_ENDINGS: &[&str] = &[
     "eml",
 ];
 const LARGEST_PAGE: u64 = 64 << 20;
+const LINKS_A_BATCH: usize = 4096;
 /// Few of the bytes of mail and logs are new URLs, and trees score URLs by the block.
 const BULK_BATCH: usize = 1 << 19;
 
@@ -163,9 +164,10 @@ impl Scanner<'_> {
         let (file, columns) = (table.name().into(), ContextColumns::of(&table));
         let records = move |content| Records::new(&file, content);
         inspect(&table)?;
-        let url_column =
-            find_url(&table).or((table.columns().len() == 1).then_some(0)).filter(|_| self.urls.is_some());
-        match (self.table.as_ref().map(|judge| Binding::new(&judge.model.schema, &table)), url_column) {
+        let binding = self.table.as_ref().map(|judge| Binding::new(&judge.model.schema, &table));
+        let wants_urls = self.urls.is_some() && !matches!(binding, Some(Ok(_)));
+        let url_column = wants_urls.then(|| find_url(&table).or((table.columns().len() == 1).then_some(0)));
+        match (binding, url_column.flatten()) {
             (Some(Ok(binding)), _) => {
                 let binding = Arc::new(binding);
                 Ok(Box::new(
@@ -210,6 +212,19 @@ fn open_page(source: Source) -> Result<Stream> {
     if read.map_err(|cause| Error::in_file(&file, cause))? as u64 > LARGEST_PAGE {
         return Err(Error::in_file(&file, "the page is larger than the limit of 64 MiB"));
     }
-    let content = Content::Page(String::from_utf8_lossy(&bytes).into_owned());
-    Ok(Box::new([Ok(Records::new(&file, content))].into_iter()))
+    let html = String::from_utf8_lossy(&bytes);
+    // Threads take a small page each, and share the links of a large one.
+    if html.len() < BULK_BATCH {
+        return Ok(Box::new([Ok(Records::new(&file, Content::Page(html.into())))].into_iter()));
+    }
+    let mut links = links::in_page(&html).into_iter();
+    if links.len() > MOST_PAGE_LINKS {
+        return Err(Error::in_file(&file, "the page has more than the limit of 2 million links"));
+    }
+    let batches = 0..links.len().div_ceil(LINKS_A_BATCH).max(1);
+    Ok(Box::new(
+        batches.map(move |_| {
+            Ok(Records::new(&file, Content::Links(links.by_ref().take(LINKS_A_BATCH).collect())))
+        }),
+    ))
 }

@@ -12,7 +12,7 @@ use crate::error::excerpt;
 pub(super) fn in_prose(chunk: &Chunk) -> Vec<UrlText<'_>> {
     let mut found = Vec::new();
     for (number, line) in chunk.lines() {
-        let links = links_in_text(line, &SUFFIXES).into_iter();
+        let links = links_in_text(line, &SUFFIXES);
         found.extend(links.map(|link| UrlText::new(link.url, Some(number))));
         if line.len() > LONGEST_URL {
             let fault = Some(format!("the line is {}, so some of it was not searched", Invalid::TooLong));
@@ -24,9 +24,11 @@ pub(super) fn in_prose(chunk: &Chunk) -> Vec<UrlText<'_>> {
 
 /// The links in `html`, each with its line.
 pub(super) fn in_page(html: &str) -> Vec<(Link<'static>, u64)> {
-    let ends: Vec<usize> = html.match_indices('\n').map(|(at, _)| at).collect();
+    let (mut line, mut passed) = (1, 0);
     let with_line = |link: Link<'static>| {
-        let line = ends.partition_point(|&end| end < link.offset) as u64 + 1;
+        let before = &html.as_bytes()[..link.offset.min(html.len())];
+        line += before[passed..].iter().filter(|&&byte| byte == b'\n').count() as u64;
+        passed = before.len();
         (link, line)
     };
     links_in_page(html, &SUFFIXES).into_iter().map(with_line).collect()
@@ -67,7 +69,7 @@ impl<'d> UrlJudge<'d> {
         let link = Url::parse(row.url.as_deref()?).ok()?;
         let target = link.target().unwrap_or(link);
         let text = text.replace(['\u{ad}', '\u{200b}', '\u{200c}', '\u{200d}', '\u{2060}', '\u{feff}'], "");
-        let named = links_in_text(&text, &SUFFIXES).into_iter().next()?.url;
+        let named = links_in_text(&text, &SUFFIXES).next()?.url;
         let shown = Url::parse(&named).ok()?;
         let shown = shown.target().unwrap_or(shown);
         let (domain, site) = (lexicon.site(&shown).domain, lexicon.site(&target));

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use gannet_io::{Body, Message, RawMessage};
-use gannet_url::{LONGEST_URL, Link, links_in_page, links_in_text};
+use gannet_url::{LONGEST_URL, Link, MOST_PAGE_LINKS, links_in_page, links_in_text};
 
 use super::records::SUFFIXES;
 use super::urls::UrlJudge;
@@ -16,23 +16,21 @@ const LONGEST_HEADER: usize = 998;
 /// The links of a message, each once for each text that it has.
 pub(super) fn links(message: &mut Message) -> Vec<Link<'static>> {
     let (mut links, mut seen) = (Vec::new(), HashSet::default());
+    let too_many = || "it has more than the limit of 100,000 links".to_owned();
     for body in &message.bodies {
-        let found = match body {
-            Body::Text(text) => links_in_text(text, &SUFFIXES),
-            Body::Html(html) => links_in_page(html, &SUFFIXES),
+        let found: Box<dyn Iterator<Item = Link>> = match body {
+            Body::Text(text) => Box::new(links_in_text(text, &SUFFIXES)),
+            Body::Html(html) => Box::new(links_in_page(html, &SUFFIXES).into_iter().map(|link| link as Link)),
         };
-        for Link { url, text, offset } in found {
-            let fault = match (url.len() > LONGEST_URL, links.len() == MOST_LINKS) {
-                (true, _) => "it has a link longer than the limit of 2 MiB",
-                (_, true) => "it has more than the limit of 100,000 links",
-                _ => {
-                    if seen.insert((url.to_string(), text.clone())) {
-                        links.push(Link { url: url.into_owned().into(), text, offset });
-                    }
-                    continue;
-                }
-            };
-            message.fault.get_or_insert_with(|| fault.into());
+        for (count, Link { url, text, offset }) in found.enumerate() {
+            if links.len() == MOST_LINKS || count == MOST_PAGE_LINKS {
+                message.fault.get_or_insert_with(too_many);
+                return links;
+            } else if url.len() > LONGEST_URL {
+                message.fault.get_or_insert_with(|| "it has a link longer than the limit of 2 MiB".into());
+            } else if seen.insert((url.to_string(), text.clone())) {
+                links.push(Link { url: url.into_owned().into(), text, offset });
+            }
         }
     }
     links

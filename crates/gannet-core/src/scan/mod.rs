@@ -176,6 +176,7 @@ impl<'d> Scanner<'d> {
     fn scan_urls<'r>(&'r self, judge: &'r UrlJudge<'d>, records: &'r Records) -> Vec<Row<'r>> {
         match &records.content {
             Content::Page(html) => judge.judge_links(links::in_page(html), None),
+            Content::Links(links) => judge.judge_links(links.clone(), None),
             Content::Messages(messages) => messages.iter().flat_map(|raw| judge.judge_message(raw)).collect(),
             Content::Log(chunk, log) => {
                 let (urls, contexts) = logs::requests(chunk, log);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
 use gannet_io::{Batch, Chunk, ProxyLog, RawMessage};
-use gannet_url::SuffixList;
+use gannet_url::{Link, SuffixList};
 
 use super::logs::ContextColumns;
 use super::{InputFormat, links, logs, mail};
@@ -24,6 +24,8 @@ pub(super) enum Content {
     Lines(Chunk),
     Prose(Chunk),
     Page(String),
+    /// Some links of a large page, each with its line.
+    Links(Vec<(Link<'static>, u64)>),
     Messages(Vec<RawMessage>),
     /// With what the log's earlier lines have declared.
     Log(Chunk, Box<ProxyLog>),
@@ -53,7 +55,7 @@ impl Records {
         match self.content {
             Content::Arguments(_) | Content::Lines(_) => InputFormat::List,
             Content::Prose(_) => InputFormat::Text,
-            Content::Page(_) => InputFormat::Html,
+            Content::Page(_) | Content::Links(_) => InputFormat::Html,
             Content::Messages(_) => InputFormat::Mail,
             Content::Log(..) => InputFormat::ProxyLog,
             Content::UrlColumn(..) | Content::Rows(..) => InputFormat::Table,
@@ -90,6 +92,9 @@ impl Records {
                 .into_iter()
                 .map(|(link, line)| UrlText::new(link.url, Some(line)))
                 .collect(),
+            Content::Links(links) => {
+                links.iter().map(|(link, line)| UrlText::new(&*link.url, Some(*line))).collect()
+            }
             Content::Messages(messages) => {
                 let of_message = |raw: &RawMessage| {
                     let line = Some(raw.line);

@@ -84,16 +84,23 @@ impl<'d> UrlJudge<'d> {
         let undecided = rows.iter_mut().filter(|row| row.error.is_none() && row.list.is_none());
         match &self.scorer {
             &Scorer::Native(model, calibration, thresholds) => {
-                let score = |urls: &[Url]| model.margins(urls);
-                let margins = memo.map_or_else(|| score(&urls), |memo| memo.margins(&urls, score));
-                let mut explained = (Vec::new(), Vec::new());
-                for ((row, url), margin) in undecided.zip(urls).zip(margins) {
+                let (margins, judgements) = match memo {
+                    Some(memo) => (memo.margins(&urls, |urls| model.margins(urls)), Vec::new()),
+                    None => model.margins_and_judgements(&urls),
+                };
+                let (mut explained, mut known) = ((Vec::new(), Vec::new()), Vec::new());
+                for (index, ((row, url), margin)) in undecided.zip(urls).zip(margins).enumerate() {
                     let is_flagged = is_malicious(margin, &url, thresholds);
                     (row.margin, row.score) = (Some(margin), Some(calibration.platt.probability(margin)));
                     (row.verdict, row.class_index) = (Verdict::of(is_flagged), is_flagged.into());
-                    explained.extend(self.detail.covers(is_flagged).then_some((row, url)));
+                    if self.detail.covers(is_flagged) {
+                        explained.extend([(row, url)]);
+                        known.extend(judgements.get(index));
+                    }
                 }
-                for (row, reasons) in explained.0.into_iter().zip(model.reasons(&explained.1, self.detail)) {
+                for (row, reasons) in
+                    explained.0.into_iter().zip(model.reasons(&explained.1, known, self.detail))
+                {
                     (row.raw_score, row.reasons) = (row.margin, reasons);
                 }
             }

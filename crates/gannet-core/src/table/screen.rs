@@ -67,10 +67,20 @@ pub(super) fn unfit(column: &Column, is_kdd: bool) -> Option<&'static str> {
 }
 
 fn is_time(text: &str) -> bool {
+    const MONTHS: [&str; 12] =
+        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+    let is_number = |field: &&str| field.parse::<u16>().is_ok();
     let fields: Vec<&str> =
         text.split([' ', 'T']).next().unwrap_or_default().split(['-', '/', '.']).collect();
-    let is_date = fields.len() == 3 && fields.iter().all(|field| field.parse::<u16>().is_ok());
-    is_date && (day_number(text).is_some() || fields[2].len() == 4)
+    if fields.len() == 3 && fields.iter().all(is_number) {
+        return day_number(text).is_some() || fields[2].len() == 4;
+    }
+    // As in `13 Jun 2010` and `June 13, 2010`.
+    let words: Vec<&str> =
+        text.split([' ', '-', '/', ',', ':']).filter(|word| !word.is_empty()).take(3).collect();
+    let is_month = |word: &&str| word.get(..3).is_some_and(|start| MONTHS.contains(&&*start.to_lowercase()));
+    matches!(&words[..], [a, b, year] if year.len() == 4 && is_number(year)
+        && ((is_month(a) && is_number(b)) || (is_number(a) && is_month(b))))
 }
 
 /// Whether the numbers are each of a run of whole numbers, once.
@@ -125,4 +135,19 @@ pub(super) fn accuracy_alone(feature: &Feature, values: &[f32], is_threat: &[boo
         cell[1][side] / tried[side] / 2.0
     };
     cells.iter().map(found).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_time;
+
+    #[test]
+    fn dates_are_told_from_other_text() {
+        for date in
+            ["2010-06-13T10:00", "13/06/2010 10:00", "13 Jun 2010", "June 13, 2010 10:00", "13-Jun-2010"]
+        {
+            assert!(is_time(date), "{date}");
+        }
+        assert!(!["1.2.3", "Mozilla 5 2010", "13 Jun", "tcp"].into_iter().any(is_time));
+    }
 }

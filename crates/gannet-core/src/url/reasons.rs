@@ -50,9 +50,10 @@ fn group_of_each_feature() -> Vec<usize> {
 }
 
 impl UrlModel {
-    /// For each URL, reasons whose contributions sum to its raw score.
-    pub fn reasons(&self, urls: &[Url], detail: Detail) -> Vec<Vec<Reason>> {
-        let mut cases: Vec<(usize, Judgement)> = self.judge(urls).into_iter().enumerate().collect();
+    /// For each URL, reasons whose contributions sum to its raw score. `judgements` may be empty.
+    pub fn reasons(&self, urls: &[Url], judgements: Vec<Judgement>, detail: Detail) -> Vec<Vec<Reason>> {
+        let judgements = if judgements.len() == urls.len() { judgements } else { self.judge(urls) };
+        let mut cases: Vec<(usize, Judgement)> = judgements.into_iter().enumerate().collect();
         cases.sort_by_key(|(_, judgement)| judgement.is_screened);
         let stages = cases.chunk_by(|a, b| a.1.is_screened == b.1.is_screened);
         let blocks: Vec<_> = stages.flat_map(|cases| cases.chunks(BLOCK)).collect();

@@ -15,9 +15,9 @@ const CHUNK: (usize, usize) = (256, 4096);
 
 /// A raw score, and how it came about.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Judgement {
+pub(crate) struct Judgement {
     pub margin: f32,
-    pub view: View,
+    pub(super) view: View,
     /// What was taken off it for being that of a view.
     pub handicap: f32,
     /// Whether the screen gave it, not the learner.
@@ -34,8 +34,14 @@ struct Case {
 impl UrlModel {
     /// Raw scores: log-odds before calibration.
     pub fn margins(&self, urls: &[Url]) -> Vec<f32> {
-        let margin = |(url, own): (&Url, Judgement)| self.remembered.margin(url).unwrap_or(own.margin);
-        urls.iter().zip(self.judge(urls)).map(margin).collect()
+        self.margins_and_judgements(urls).0
+    }
+
+    /// The raw scores, and what saves [`Self::reasons`] from working them out again.
+    pub fn margins_and_judgements(&self, urls: &[Url]) -> (Vec<f32>, Vec<Judgement>) {
+        let margin = |(url, own): (&Url, &Judgement)| self.remembered.margin(url).unwrap_or(own.margin);
+        let judgements = self.judge(urls);
+        (urls.iter().zip(&judgements).map(margin).collect(), judgements)
     }
 
     pub(super) fn judge(&self, urls: &[Url]) -> Vec<Judgement> {

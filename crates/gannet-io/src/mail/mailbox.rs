@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Seek};
 
-use super::{Message, header_name};
+use super::{Message, header_name, line_end};
 use crate::source::Content;
 use crate::{Error, Result, Source};
 
@@ -14,6 +14,7 @@ pub struct Mailbox {
     name: String,
     bytes: Box<dyn BufRead + Send>,
     is_mbox: bool,
+    line_end: u8,
     lines_read: u64,
     /// The start of the next message.
     next: Option<RawMessage>,
@@ -53,6 +54,7 @@ impl Mailbox {
     /// Reads `source` as mail.
     pub fn new(source: Source) -> Result<Self> {
         let is_mbox = source.head().is_some_and(|head| head.trim_ascii_start().starts_with(b"From "));
+        let line_end = line_end(source.head().unwrap_or_default());
         let bytes: Box<dyn BufRead + Send> = match source.content {
             Content::Text(text) => Box::new(text),
             Content::Workbook(mut file, _) => {
@@ -62,14 +64,14 @@ impl Mailbox {
             _ => return Err(Error::new(source.name, "it is not mail")),
         };
         let next = Some(RawMessage { line: 1, bytes: Vec::new() });
-        Ok(Self { name: source.name, bytes, is_mbox, lines_read: 0, next })
+        Ok(Self { name: source.name, bytes, is_mbox, line_end, lines_read: 0, next })
     }
 
     fn fill(&mut self, message: &mut RawMessage) -> io::Result<()> {
         let mut line = Vec::new();
         // Where the last line starts, if it looks like a separator. It is one if a header follows.
         let mut separator = None;
-        while (&mut self.bytes).take(LARGEST as u64 + 1).read_until(b'\n', &mut line)? > 0 {
+        while (&mut self.bytes).take(LARGEST as u64 + 1).read_until(self.line_end, &mut line)? > 0 {
             self.lines_read += 1;
             if let Some(start) = separator.filter(|_| header_name(&line).is_some()) {
                 message.bytes.truncate(start);

@@ -66,7 +66,7 @@ pub struct Message {
 
 /// Whether a text that starts with `head` is a message or an mbox.
 pub(crate) fn starts(head: &[u8]) -> bool {
-    let end = if head.contains(&b'\n') { b'\n' } else { b'\r' };
+    let end = line_end(head);
     let mut lines = head.trim_ascii_start().split(|&byte| byte == end).peekable();
     lines.next_if(|line| mailbox::is_separator(line));
     let names =
@@ -74,6 +74,11 @@ pub(crate) fn starts(head: &[u8]) -> bool {
     let is_usual =
         |name: &&[u8]| USUAL_HEADERS.iter().any(|usual| name.eq_ignore_ascii_case(usual.as_bytes()));
     names.filter(is_usual).nth(1).is_some()
+}
+
+/// Old Macintosh programs end lines with a carriage return alone.
+fn line_end(head: &[u8]) -> u8 {
+    if head.contains(&b'\r') && !head.contains(&b'\n') { b'\r' } else { b'\n' }
 }
 
 fn header_name(line: &[u8]) -> Option<&[u8]> {

@@ -1,6 +1,7 @@
 //! Some rows of a table.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use super::number::Notation;
 use super::{BATCH_BYTES, BATCH_ROWS};
@@ -52,8 +53,13 @@ pub(super) enum Column {
 
 #[derive(Debug)]
 enum Cells {
-    ByRow { texts: Texts, width: usize },
+    ByRow {
+        texts: Texts,
+        width: usize,
+    },
     ByColumn(Vec<Column>),
+    /// Rows that are parsed by the first thread to need them, and not by the one that reads the file.
+    Deferred(Box<LazyLock<Batch, Box<dyn FnOnce() -> Batch + Send>>>),
 }
 
 /// Consecutive rows of a table.
@@ -83,6 +89,17 @@ impl Batch {
             lines: lines.collect(),
             faults: Vec::new(),
         }
+    }
+
+    /// `parse` must give one row for each of `lines`.
+    pub(super) fn deferred(lines: Vec<u64>, parse: impl FnOnce() -> Self + Send + 'static) -> Self {
+        let cells = Cells::Deferred(Box::new(LazyLock::new(Box::new(parse))));
+        Self { cells, notation: Notation::Point, lines, faults: Vec::new() }
+    }
+
+    #[inline]
+    fn parsed(&self) -> &Self {
+        if let Cells::Deferred(batch) = &self.cells { batch } else { self }
     }
 
     pub(super) fn is_full(&self) -> bool {
@@ -116,12 +133,13 @@ impl Batch {
 
     /// The rows that are malformed as a whole, each with its cause.
     pub fn faults(&self) -> &[(usize, String)] {
-        &self.faults
+        &self.parsed().faults
     }
 
-    #[inline]
+    #[inline(always)]
     fn cell(&self, row: usize, column: usize) -> Result<&str, f64> {
-        match &self.cells {
+        match &self.parsed().cells {
+            Cells::Deferred(_) => unreachable!("a batch is deferred only once"),
             Cells::ByRow { texts, width } => Ok(texts.get(row * width + column)),
             Cells::ByColumn(columns) => match &columns[column] {
                 Column::Texts(texts) => Ok(texts.get(row)),

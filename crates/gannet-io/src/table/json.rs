@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 use std::io::{BufRead, Read};
+use std::sync::Arc;
 
 use super::delimited::LONGEST_ROW;
 use super::number::Notation;
@@ -60,12 +61,15 @@ fn flatten<'t>(
         if *name_bytes > LONGEST_ROW {
             return Err("the line's dotted names are longer than the limit of 16 MiB".into());
         }
-        match (value.scalar(), value.object()) {
-            (Some(text), _) => cells.push((name, text)),
-            (_, Some(_)) if depth == DEEPEST => {
+        if let Some(text) = value.scalar() {
+            cells.push((name, text));
+            continue;
+        }
+        match value.object() {
+            Some(_) if depth == DEEPEST => {
                 return Err("the line nests deeper than the limit of 128".into());
             }
-            (_, Some(inner)) => flatten(&name, inner, depth + 1, name_bytes, cells)?,
+            Some(inner) => flatten(&name, inner, depth + 1, name_bytes, cells)?,
             _ if value.is_null() => cells.push((name, "".into())),
             // An array is one category, however it is spaced.
             _ => {
@@ -77,26 +81,55 @@ fn flatten<'t>(
     Ok(())
 }
 
+#[derive(Default)]
+struct Columns {
+    names: Vec<String>,
+    positions: HashMap<String, usize>,
+}
+
+impl Columns {
+    /// Most rows have their keys in the `usual` order.
+    fn position(&self, name: &str, usual: usize) -> Option<usize> {
+        let is_in_order = self.names.get(usual).is_some_and(|own| own == name);
+        if is_in_order { Some(usual) } else { self.positions.get(name).copied() }
+    }
+
+    fn parse(&self, lines: &[Line]) -> Batch {
+        let (mut batch, mut record) =
+            (Batch::by_row(self.names.len(), Notation::Point), csv::StringRecord::new());
+        for (line, content) in lines {
+            let (cells, mut ordered) = (cells_of(content), vec![""; self.names.len()]);
+            for (usual, (name, text)) in cells.iter().flatten().enumerate() {
+                self.position(name, usual).into_iter().for_each(|position| ordered[position] = text);
+            }
+            record.clear();
+            record.extend(ordered);
+            batch.push(*line, &record, cells.err());
+        }
+        batch
+    }
+}
+
 /// The columns are the keys of the first rows; a key that first appears later is passed over.
 pub(super) fn open(mut text: Text) -> Result<Opened, Fault> {
     let (mut sample, mut bytes, mut number) = (VecDeque::new(), 0, 0);
-    let (mut columns, mut positions) = (Vec::new(), HashMap::new());
+    let mut columns = Columns::default();
     while sample.len() < BATCH_ROWS
         && bytes < 4 * BATCH_BYTES
         && let Some(line) = next_line(&mut text, &mut number)?
     {
         let mut name_bytes = 0;
-        for (name, _) in cells_of(&line.1).unwrap_or_default() {
+        for (usual, (name, _)) in cells_of(&line.1).unwrap_or_default().into_iter().enumerate() {
             name_bytes += name.len();
-            if !positions.contains_key(&*name) {
-                positions.insert(name.to_string(), columns.len());
-                columns.push(name.into_owned());
+            if columns.position(&name, usual).is_none() {
+                columns.positions.insert(name.to_string(), columns.names.len());
+                columns.names.push(name.into_owned());
             }
         }
         bytes += line.1.as_ref().map_or(LONGEST_ROW, String::len).max(name_bytes);
         sample.push_back(line);
     }
-    if columns.is_empty() {
+    if columns.names.is_empty() {
         let cause =
             sample.iter().find_map(|(_, line)| cells_of(line).err()).unwrap_or("it has no keys".into());
         let advice = "`jq -c '.[]'` converts an array";
@@ -105,27 +138,18 @@ pub(super) fn open(mut text: Text) -> Result<Opened, Fault> {
         )
         .into());
     }
-    let (names, mut record) = (columns.clone(), csv::StringRecord::new());
+    let (names, columns) = (columns.names.clone(), Arc::new(columns));
     let read = move || {
-        let mut batch = Batch::by_row(names.len(), Notation::Point);
-        while !batch.is_full()
-            && let Some((line, content)) =
+        let (mut lines, mut bytes, columns) = (Vec::new(), 0, columns.clone());
+        while lines.len() < BATCH_ROWS
+            && bytes < BATCH_BYTES
+            && let Some(line) =
                 sample.pop_front().map_or_else(|| next_line(&mut text, &mut number), |line| Ok(Some(line)))?
         {
-            let (cells, mut ordered) = (cells_of(&content), vec![""; names.len()]);
-            for (usual, (name, text)) in cells.iter().flatten().enumerate() {
-                let is_in_order = names.get(usual).is_some_and(|own| own == name);
-                if let Some(position) =
-                    if is_in_order { Some(usual) } else { positions.get(&**name).copied() }
-                {
-                    ordered[position] = text;
-                }
-            }
-            record.clear();
-            record.extend(ordered);
-            batch.push(line, &record, cells.err());
+            bytes += line.1.as_ref().map_or(0, String::len) + columns.names.len();
+            lines.push(line);
         }
-        Ok(batch)
+        Ok(Batch::deferred(lines.iter().map(|line| line.0).collect(), move || columns.parse(&lines)))
     };
-    Ok(Opened { columns, has_header: true, read: Box::new(read) })
+    Ok(Opened { columns: names, has_header: true, read: Box::new(read) })
 }

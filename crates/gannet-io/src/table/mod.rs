@@ -13,6 +13,9 @@ mod workbook;
 pub use batch::{Batch, Texts, Value};
 pub use grid::KDD_COLUMNS;
 
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
 use crate::error::Fault;
 use crate::source::Content;
 use crate::{Error, Result, Source, plain_name};
@@ -43,6 +46,9 @@ pub struct Table {
     name: String,
     opened: Opened,
     first: Option<Batch>,
+    positions: HashMap<String, usize>,
+    /// By plain name; `None` where columns share one.
+    loose_positions: OnceLock<HashMap<String, Option<usize>>>,
 }
 
 impl Table {
@@ -68,7 +74,14 @@ impl Table {
             Ok(((opened.read)()?, opened))
         };
         let (first, opened) = open(source.content).map_err(|cause| Error::new(&source.name, cause))?;
-        Ok(Self { name: source.name, opened, first: Some(first) })
+        let positions = opened.columns.iter().cloned().zip(0..).collect();
+        Ok(Self {
+            name: source.name,
+            opened,
+            first: Some(first),
+            positions,
+            loose_positions: OnceLock::new(),
+        })
     }
 
     /// The input's name, for messages.
@@ -88,12 +101,20 @@ impl Table {
 
     /// The position of a column. Letter case and the marks between words count only if they must.
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.columns().iter().position(|own| own == name).or_else(|| {
-            let wanted = plain_name(name);
-            let mut matches =
-                (0..self.columns().len()).filter(|&column| plain_name(&self.columns()[column]) == wanted);
-            matches.next().filter(|_| matches.next().is_none())
-        })
+        let loosely = || {
+            let mut positions = HashMap::new();
+            for (position, own) in self.columns().iter().enumerate() {
+                positions
+                    .entry(plain_name(own))
+                    .and_modify(|shared| *shared = None)
+                    .or_insert(Some(position));
+            }
+            positions
+        };
+        self.positions
+            .get(name)
+            .copied()
+            .or_else(|| *self.loose_positions.get_or_init(loosely).get(&plain_name(name))?)
     }
 
     /// The position of a column that must be there.
@@ -135,7 +156,7 @@ impl Iterator for Table {
 }
 
 fn distinct_names(names: &[String]) -> Vec<String> {
-    let mut repeats = std::collections::HashMap::new();
+    let mut repeats = HashMap::new();
     let distinct = |(index, name): (usize, &String)| {
         let words: Vec<&str> = name.trim_start_matches('\u{feff}').split_whitespace().collect();
         let mut name = if words.is_empty() { format!("column_{}", index + 1) } else { words.join(" ") };

@@ -1,7 +1,9 @@
 //! Spreadsheets: xlsx, xls and ods.
 
+use std::fmt::Write;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Read, Seek};
+use std::ops::Range;
 
 use calamine::{Data, DataType, Reader, SheetType, SheetVisible, Sheets};
 use csv::StringRecord;
@@ -15,28 +17,40 @@ use crate::unpack::choose;
 const MOST_TEXT: usize = 1 << 30;
 const TOO_MUCH_TEXT: &str = "the workbook holds more than the limit of 1 GiB of text; save it as CSV";
 
-/// The cells that hold something, in reading order, each with its row and column.
-type Cells = Vec<((u32, u32), Data)>;
+/// A cell that holds something.
+struct Cell {
+    row: u32,
+    column: u32,
+    /// Where it lies in the text of the workbook.
+    text: Range<u32>,
+}
+
+/// The cells of a sheet, in reading order.
+type Cells = Vec<Cell>;
+
+fn rows(cells: &Cells) -> impl Iterator<Item = &[Cell]> {
+    cells.chunk_by(|a, b| a.row == b.row)
+}
 
 pub(super) fn open(mut file: File, sheet: Option<&str>) -> Result<Opened, Fault> {
-    let mut bytes = Vec::new();
+    let (mut bytes, mut text) = (Vec::new(), String::new());
     file.rewind()?;
     file.read_to_end(&mut bytes)?;
-    let cells = contained(|| chosen_cells(&bytes, sheet))?;
-    let columns = cells.iter().map(|&((_, column), _)| column as usize);
+    let cells = contained(|| chosen_cells(&bytes, sheet, &mut text))?;
+    let columns = cells.iter().map(|cell| cell.column as usize);
     let (left, right) = (columns.clone().min().unwrap_or(0), columns.max().unwrap_or(0));
     check_width(right - left + 1)?;
 
     // A stray cell far from the table widens its own row alone.
-    let ends = cells.chunk_by(|a, b| a.0.0 == b.0.0).filter(|row| row.len() > 1).filter_map(<[_]>::last);
-    let width = ends.map(|&((_, column), _)| column as usize - left + 1).max().unwrap_or(1);
+    let ends = rows(&cells).filter(|row| row.len() > 1).filter_map(<[_]>::last);
+    let width = ends.map(|cell| cell.column as usize - left + 1).max().unwrap_or(1);
     let mut cells = cells.into_iter().peekable();
     let next = move |record: &mut StringRecord| {
-        let Some(&((row, _), _)) = cells.peek() else { return Ok(None) };
+        let Some(&Cell { row, .. }) = cells.peek() else { return Ok(None) };
         record.clear();
-        while let Some(((_, column), cell)) = cells.next_if(|((own, _), _)| *own == row) {
-            (record.len()..column as usize - left).for_each(|_| record.push_field(""));
-            record.push_field(&text(&cell));
+        while let Some(cell) = cells.next_if(|cell| cell.row == row) {
+            (record.len()..cell.column as usize - left).for_each(|_| record.push_field(""));
+            record.push_field(&text[cell.text.start as usize..cell.text.end as usize]);
         }
         (record.len()..width).for_each(|_| record.push_field(""));
         Ok(Some(u64::from(row) + 1))
@@ -44,7 +58,7 @@ pub(super) fn open(mut file: File, sheet: Option<&str>) -> Result<Opened, Fault>
     grid::open(next, false)
 }
 
-fn chosen_cells(bytes: &[u8], wanted: Option<&str>) -> Result<Cells, Fault> {
+fn chosen_cells(bytes: &[u8], wanted: Option<&str>, text: &mut String) -> Result<Cells, Fault> {
     if let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(bytes))
         && let Ok(content) = archive.by_name("content.xml")
         && repeated_text(BufReader::new(content))? > MOST_TEXT as f64
@@ -57,17 +71,17 @@ fn chosen_cells(bytes: &[u8], wanted: Option<&str>) -> Result<Cells, Fault> {
     let all = workbook.sheets_metadata().to_vec();
     let names: Vec<&str> = all.iter().map(|sheet| sheet.name.as_str()).collect();
     if wanted.is_some() {
-        return cells_of(&mut workbook, choose(&names, wanted, "")?);
+        return cells_of(&mut workbook, choose(&names, wanted, "")?, text);
     }
     let mut sheets = Vec::new();
     for sheet in
         all.iter().filter(|own| own.visible == SheetVisible::Visible && own.typ == SheetType::WorkSheet)
     {
-        sheets.push((sheet.name.as_str(), cells_of(&mut workbook, &sheet.name)?));
+        sheets.push((sheet.name.as_str(), cells_of(&mut workbook, &sheet.name, text)?));
     }
     // A sheet of one row, or a "Read me", is a note, unless there is no other.
     let worth = |(name, cells): &(&str, Cells)| {
-        let rows = cells.chunk_by(|a, b| a.0.0 == b.0.0).take(2).count();
+        let rows = rows(cells).take(2).count();
         if name.to_lowercase().replace(' ', "").starts_with("readme") { rows.min(1) } else { rows }
     };
     let most = sheets.iter().map(worth).max().unwrap_or(0).max(1);
@@ -111,43 +125,64 @@ fn repeated_text(content: impl BufRead) -> Result<f64, Fault> {
     }
 }
 
-fn cells_of(workbook: &mut Sheets<Cursor<&[u8]>>, sheet: &str) -> Result<Cells, Fault> {
-    let Sheets::Xlsx(workbook) = workbook else {
+/// Their contents are added to `text`.
+fn cells_of(workbook: &mut Sheets<Cursor<&[u8]>>, sheet: &str, text: &mut String) -> Result<Cells, Fault> {
+    let mut cells = Cells::new();
+    let mut add = |(row, column), content: &Data| -> Result<(), Fault> {
+        let start = text.len() as u32;
+        write_content(content, text)?;
+        cells.push(Cell { row, column, text: start..text.len() as u32 });
+        if text.len() > MOST_TEXT { Err(TOO_MUCH_TEXT.into()) } else { Ok(()) }
+    };
+    if let Sheets::Xlsx(workbook) = workbook {
+        // A range would hold every empty cell up to the farthest.
+        let mut reader = workbook.worksheet_cells_reader(sheet)?;
+        while let Some(cell) = reader.next_cell()? {
+            if !cell.get_value().is_empty() {
+                add(cell.get_position(), &cell.get_value().clone().into())?;
+            }
+        }
+    } else {
         let range = workbook.worksheet_range(sheet)?;
         let (top, left) = range.start().unwrap_or_default();
-        let placed = |(row, column, cell): (usize, usize, &Data)| {
-            ((top + row as u32, left + column as u32), cell.clone())
-        };
-        return Ok(range.used_cells().map(placed).collect());
-    };
-    // A range would hold every empty cell up to the farthest.
-    let (mut reader, mut cells, mut bytes) = (workbook.worksheet_cells_reader(sheet)?, Cells::new(), 0);
-    while let Some(cell) = reader.next_cell()? {
-        bytes += cell.get_value().get_string().map_or(0, str::len);
-        if bytes > MOST_TEXT {
-            return Err(TOO_MUCH_TEXT.into());
-        }
-        if !cell.get_value().is_empty() {
-            cells.push((cell.get_position(), cell.get_value().clone().into()));
+        for (row, column, content) in range.used_cells() {
+            add((top + row as u32, left + column as u32), content)?;
         }
     }
-    cells.sort_by_key(|&(place, _)| place);
-    cells.dedup_by_key(|&mut (place, _)| place);
+    cells.sort_unstable_by_key(|cell| (cell.row, cell.column, cell.text.start));
+    cells.dedup_by_key(|cell| (cell.row, cell.column));
     Ok(cells)
 }
 
-fn text(cell: &Data) -> String {
-    match cell {
-        Data::DateTime(_) => contained(|| Ok(cell.as_datetime()))
-            .ok()
-            .flatten()
-            .map(|time| time.to_string())
-            .unwrap_or_default(),
+fn write_content(content: &Data, text: &mut String) -> std::fmt::Result {
+    match *content {
+        Data::DateTime(_) => match contained(|| Ok(content.as_datetime())) {
+            Ok(Some(time)) => write!(text, "{time}"),
+            _ => Ok(()),
+        },
         // Without a decimal mark, no text cell elsewhere can change how the number is read.
-        Data::Float(number) if number.fract() != 0.0 => {
-            let written = number.to_string();
-            format!("{}e-{}", written.replace('.', ""), written.rsplit('.').next().map_or(0, str::len))
+        Data::Float(number) if number.is_finite() && number.fract() != 0.0 => {
+            let mut buffer = ryu::Buffer::new();
+            let written = buffer.format(number);
+            let (digits, power) = written.split_once(['e']).unwrap_or((written, "0"));
+            let (whole, fraction) = digits.split_once(['.']).unwrap_or((digits, ""));
+            text.extend([whole, fraction, "e"]);
+            write!(text, "{}", power.parse().unwrap_or(0) - fraction.len() as i32)
         }
-        other => other.to_string(),
+        _ => write!(text, "{content}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_is_written_exactly_and_with_no_decimal_mark() {
+        for number in [0.5, -1234.567, 1e-7, -1.25e-300, 0.1 + 0.2, 4e15 + 0.5, 3.0, 1e21] {
+            let mut text = String::new();
+            write_content(&Data::Float(number), &mut text).unwrap();
+            assert!(text.parse() == Ok(number) && !text.contains('.'), "{text}");
+        }
     }
 }

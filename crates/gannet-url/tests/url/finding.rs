@@ -8,7 +8,7 @@ use proptest::prelude::*;
 static SUFFIXES: LazyLock<SuffixList> = LazyLock::new(|| SuffixList::new(SuffixList::CURRENT));
 
 fn in_text(text: &str) -> Vec<String> {
-    links_in_text(text, &SUFFIXES).into_iter().map(|link| link.url.into()).collect()
+    links_in_text(text, &SUFFIXES).map(|link| link.url.into()).collect()
 }
 
 fn in_page(html: &str) -> Vec<String> {
@@ -118,7 +118,7 @@ proptest! {
     #[test]
     fn no_text_before_a_link_hides_it(noise in r"(https?|://|\[:\]|[\[\]()<>.,:/ aé。日]|www\.|\.com){0,24}") {
         let text = format!("{noise} https://a.example/x");
-        let links = links_in_text(&text, &SUFFIXES);
+        let links: Vec<_> = links_in_text(&text, &SUFFIXES).collect();
         prop_assert!(links.iter().all(|link| text[link.offset..].starts_with(&*link.url)));
         prop_assert_eq!(&links.last().unwrap().url, "https://a.example/x");
     }

@@ -54,6 +54,10 @@ pub enum Command {
     Completions(manual::Completions),
     /// Print or write the manual pages
     Man(manual::Man),
+    /// Used by serve, to try an upload
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
+    TryTable,
 }
 
 impl Command {
@@ -75,6 +79,8 @@ impl Command {
             Self::Policy(policy) => policy.run(),
             Self::Completions(completions) => completions.run(),
             Self::Man(man) => man.run(),
+            #[cfg(target_os = "linux")]
+            Self::TryTable => crate::service::trial::read_table_under_limits(),
         }
         .map(|()| ExitCode::SUCCESS)
     }

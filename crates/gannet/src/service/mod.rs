@@ -9,6 +9,8 @@ mod judging;
 mod metrics;
 mod reply;
 mod routes;
+#[cfg(target_os = "linux")]
+pub mod trial;
 mod uploads;
 
 use std::sync::Arc;

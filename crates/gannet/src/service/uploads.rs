@@ -75,6 +75,8 @@ impl Service {
         }
         let source = Source::from_upload(name, Cursor::new(body), MOST_UNPACKED_MEBIBYTES)
             .map_err(Refusal::unusable)?;
+        #[cfg(target_os = "linux")]
+        super::trial::try_out(&source)?;
         let ready = self.live.current();
         let mut answer = Answer {
             results: Results::new(0),

@@ -6,6 +6,7 @@ use std::process::{Command, Output};
 
 use crate::network::wire::{RAW, at, pcap, pcapng, udp};
 use crate::sandbox::{LURE, PLAIN, Running, Sandbox, eventually, flows, lines};
+use crate::server::Server;
 
 const MEBIBYTE: usize = 1 << 20;
 const MAIL: &str = "From: a@a.example\nSubject: b\n";
@@ -83,6 +84,8 @@ fn a_small_file_that_stands_for_a_huge_one_is_refused() {
             include_bytes!("../../../gannet-io/tests/tables/repeated.parquet").into(),
             "limit of 1 GiB",
         ),
+        ("repeats.eml", bomb(&format!("{MAIL}\n"), "a.com ", 120, ""), "limit of 100,000 links"),
+        ("links.html", bomb("<html>", "a.com ", 60, ""), "limit of 2 million links"),
         ("headers.eml", bomb(MAIL, "a:\n", 100, ""), "limit of 3 million lines"),
         (
             "parts.eml",
@@ -90,6 +93,37 @@ fn a_small_file_that_stands_for_a_huge_one_is_refused() {
             "limit of",
         ),
     ]);
+}
+
+#[test]
+fn an_upload_that_claims_gigabytes_leaves_the_service_answering() {
+    let sandbox = Sandbox::new();
+    sandbox.write("flows.xlsx", WORKBOOK).run("train flows.xlsx -o model --set trees=3 --holdout 0");
+    let server = Server::start(&sandbox, " --model model");
+    let upload = |bytes| server.try_post("/v1/files?name=flows.xlsx", bytes).unwrap();
+    let (code, answer) = upload(include_bytes!("../../../gannet-io/tests/tables/repeated.ods"));
+    assert!(code == 413 && answer.to_string().contains("limit of 3 GiB"), "{answer}");
+    let (code, answer) = upload(b"PAR1 and no more");
+    assert!(code == 422 && answer.to_string().contains("\"flows.xlsx: "), "{answer}");
+    assert_eq!(
+        upload(WORKBOOK).1["results"],
+        serde_json::json!(sandbox.run("scan flows.xlsx --model model").rows())
+    );
+}
+
+#[test]
+fn too_many_classes_or_groups_are_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("classes.csv", lines(0..2570, "a,label", |row| format!("{row},c{}", row % 257)));
+    sandbox.write("hosts.txt", lines(0..2_000_001, "", |host| format!("{host}.a.example")));
+    sandbox.write("block", "a.example");
+    for (line, cause) in [
+        ("train classes.csv -o model", "limit is 256 classes"),
+        ("scan hosts.txt --block block --group-by host", "limit of 2000000 groups"),
+    ] {
+        let said = String::from_utf8(capped(&sandbox, line).stderr).unwrap();
+        assert!(said.contains(cause), "{line}: {said}");
+    }
 }
 
 #[test]
