@@ -116,7 +116,8 @@ pub(crate) fn text_of(bytes: Vec<u8>) -> String {
 }
 
 impl Chunk {
-    pub(crate) fn holds(&self, word: &str) -> bool {
+    /// Whether `word` occurs in it.
+    pub fn holds(&self, word: &str) -> bool {
         memchr::memmem::find(self.text.as_bytes(), word.as_bytes()).is_some()
     }
 

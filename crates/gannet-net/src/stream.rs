@@ -81,6 +81,8 @@ pub(crate) struct Outlet {
     batches: SyncSender<Records>,
     /// Whether the reader and its consumer may not work at once.
     pub takes_turns: bool,
+    /// How many threads the reader may use.
+    pub threads: usize,
 }
 
 impl Outlet {
@@ -102,11 +104,12 @@ pub struct Stream {
 impl Stream {
     /// Starts reading. With a pool of one thread, files are read only while the consumer waits.
     pub fn new(input: Input, options: ReadOptions) -> Self {
-        let takes_turns =
-            rayon::current_num_threads() == 1 && !options.live && matches!(input, Input::Sources(_));
+        let threads = rayon::current_num_threads();
+        let takes_turns = threads == 1 && !options.live && matches!(input, Input::Sources(_));
         let (sender, batches) = sync_channel(if takes_turns { 0 } else { 64 });
         let read = move || {
-            let (mut meter, outlet) = (Meter::new(&options), Outlet { batches: sender, takes_turns });
+            let (mut meter, outlet) =
+                (Meter::new(&options), Outlet { batches: sender, takes_turns, threads });
             match input {
                 Input::Interface(interface) => interface.read(&mut meter, &outlet)?,
                 Input::Sources(sources) => {

@@ -1,11 +1,12 @@
 //! Zeek's logs and Suricata's EVE, as sources of the same records that packets give.
 
+mod ahead;
 mod eve;
 mod zeek;
 
 use std::net::IpAddr;
 
-use gannet_io::{Error, JsonObject, Lines, Result, Source};
+use gannet_io::{Chunk, Error, JsonObject, Lines, Result, Source};
 
 use crate::stream::Outlet;
 use crate::{Counts, Ends, Flow, Label, ReadOptions, Records, SECOND, Service, State, Time};
@@ -46,31 +47,23 @@ pub(crate) fn read(
             "it is not a packet capture, a Zeek conn, http, ssl or dns log, or Suricata's EVE",
         ));
     }
-    let (mut zeek, mut records) = (zeek::Reader::new(options), Records::default());
-    let (mut malformed, mut first, mut is_of_use, rows_before) = (0, None, false, counts.rows);
-    for chunk in Lines::new(source, LONGEST_LINE)? {
-        for (line, text) in chunk?.lines() {
-            let outcome =
-                match text.trim_start().as_bytes()[0] {
-                    b'#' => {
-                        zeek.header(text);
-                        continue;
-                    }
-                    _ if text.len() > LONGEST_LINE => Err("it is longer than the limit of 1 MiB".into()),
-                    b'{' => JsonObject::parse(text).map_err(|_| "it is not whole JSON".to_owned()).and_then(
-                        |row| match row.get("event_type").is_null() {
-                            false => eve::read(&row, zeek.label_in(&row), &mut records),
-                            true => zeek.object(&row, &mut records),
-                        },
-                    ),
-                    _ => zeek.row(text, &mut records),
-                };
-            counts.rows += u64::from(outcome.is_ok());
-            if let Err(cause) = outcome {
-                malformed += 1;
-                first.get_or_insert_with(|| format!("line {line}: {cause}"));
-            }
+    // A pipe may be slow, and is answered as its lines come.
+    let threads = if source.is_file() && !options.live { outlet.threads } else { 1 };
+    let mut zeek = zeek::Reader::new(options);
+    let chunks = Lines::new(source, LONGEST_LINE)?.map(|chunk| -> Result<_> {
+        let (chunk, before) = (chunk?, zeek.clone());
+        if chunk.holds("#") {
+            chunk
+                .lines()
+                .filter(|(_, text)| text.trim_start().starts_with('#'))
+                .for_each(|(_, text)| zeek.header(text));
         }
+        Ok((chunk, before))
+    });
+    let (mut malformed, mut first, mut is_of_use, rows_before) = (0, None, false, counts.rows);
+    for parsed in ahead::map(chunks, threads, |chunk| chunk.map(|(chunk, zeek)| Parsed::new(&chunk, zeek))) {
+        let Parsed { mut records, rows, faults, first_fault } = parsed?;
+        (counts.rows, malformed, first) = (counts.rows + rows, malformed + faults, first.or(first_fault));
         is_of_use |= !records.is_empty();
         if !options.names {
             records.names.clear();
@@ -88,6 +81,46 @@ pub(crate) fn read(
         .faults
         .extend(first.map(|first| format!("{name}: {malformed} malformed rows, the first being {first}")));
     Ok(())
+}
+
+/// What a chunk of a log holds.
+#[derive(Default)]
+struct Parsed {
+    records: Records,
+    rows: u64,
+    faults: u64,
+    first_fault: Option<String>,
+}
+
+impl Parsed {
+    /// `zeek` has seen the headers before the chunk.
+    fn new(chunk: &Chunk, mut zeek: zeek::Reader) -> Self {
+        let mut parsed = Self::default();
+        for (line, text) in chunk.lines() {
+            let records = &mut parsed.records;
+            let outcome =
+                match text.trim_start().as_bytes()[0] {
+                    b'#' => {
+                        zeek.header(text);
+                        continue;
+                    }
+                    _ if text.len() > LONGEST_LINE => Err("it is longer than the limit of 1 MiB".into()),
+                    b'{' => JsonObject::parse(text).map_err(|_| "it is not whole JSON".to_owned()).and_then(
+                        |row| match row.get("event_type").is_null() {
+                            false => eve::read(&row, zeek.label_in(&row), records),
+                            true => zeek.object(&row, records),
+                        },
+                    ),
+                    _ => zeek.row(text, records),
+                };
+            parsed.rows += u64::from(outcome.is_ok());
+            if let Err(cause) = outcome {
+                parsed.faults += 1;
+                parsed.first_fault.get_or_insert_with(|| format!("line {line}: {cause}"));
+            }
+        }
+        parsed
+    }
 }
 
 /// A flow of which only what every log tells is known yet.

@@ -128,6 +128,7 @@ fn unescaped(text: &str) -> String {
     plain
 }
 
+#[derive(Clone)]
 pub(super) struct Reader {
     separator: char,
     /// The marks for a field that is unset, and for one that is empty.
@@ -138,6 +139,8 @@ pub(super) struct Reader {
     has_spaced_labels: bool,
     label_column: String,
     last_label: Option<Label>,
+    /// Room for where the fields of a row end.
+    ends: Vec<usize>,
 }
 
 impl Reader {
@@ -149,6 +152,7 @@ impl Reader {
             has_spaced_labels: false,
             label_column: options.label.clone().unwrap_or(NAMES[Verdict as usize].into()),
             last_label: None,
+            ends: Vec::new(),
         }
     }
 
@@ -164,7 +168,7 @@ impl Reader {
     /// Takes a line that starts with `#`. Logs that were joined have several sets of them.
     pub fn header(&mut self, line: &str) {
         if let Some(separator) = line.strip_prefix("#separator ") {
-            self.separator = unescaped(separator).chars().next().unwrap_or('\t');
+            self.separator = unescaped(separator).chars().next().filter(char::is_ascii).unwrap_or('\t');
         }
         match line.trim_end().split_once(self.separator) {
             Some(("#unset_field", mark)) => self.blanks[0] = mark.into(),
@@ -183,13 +187,9 @@ impl Reader {
 
     pub fn row(&mut self, line: &str, records: &mut Records) -> Result<(), Fault> {
         let (mut row, mut count) = (Row([None; NAMES.len()]), 0);
-        let (line, spaced) = match line.rsplit_once(self.separator) {
-            Some(parts) if self.has_spaced_labels => parts,
-            _ => (line, ""),
-        };
-
-        // Fields are too short for a search for each one to pay.
-        for text in line.split([self.separator]).chain(spaced.split_whitespace()) {
+        let (line, spaced) =
+            self.has_spaced_labels.then(|| line.rsplit_once(self.separator)).flatten().unwrap_or((line, ""));
+        for text in fields(line, self.separator as u8, &mut self.ends).chain(spaced.split_whitespace()) {
             if let Some(&Some(place)) = self.places.get(count) {
                 row.0[place] = Some(text)
                     .filter(|&text| !text.is_empty() && self.blanks.iter().all(|blank| blank != text));
@@ -236,6 +236,19 @@ impl Reader {
         }
         Ok(())
     }
+}
+
+/// Fields are too short for a search for each to pay, and their ends cannot be predicted. So every
+/// place is written down, and kept only at a separator.
+fn fields<'t>(line: &'t str, separator: u8, ends: &mut Vec<usize>) -> impl Iterator<Item = &'t str> {
+    ends.resize(ends.len().max(line.len() + 1), 0);
+    let mut count = 0;
+    for (place, byte) in line.bytes().enumerate() {
+        ends[count] = place;
+        count += usize::from(byte == separator);
+    }
+    ends[count] = line.len();
+    ends[..=count].iter().scan(0, move |start, &end| Some(&line[std::mem::replace(start, end + 1)..end]))
 }
 
 fn text_of(value: Json<'_>) -> Option<Cow<'_, str>> {

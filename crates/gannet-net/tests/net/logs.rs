@@ -93,3 +93,21 @@ fn lists_and_tables_are_not_traffic() {
         assert!(!is_traffic(&source(text)), "{text}");
     }
 }
+
+#[test]
+fn a_long_file_gives_the_same_flows_on_any_number_of_threads() {
+    // Each log of those that are joined has its own separator, which later chunks must know.
+    let (head, row) = TSV.trim_end_matches("#close|2020\n").trim_end().rsplit_once('\n').unwrap();
+    let rows = |from: u32| (from..from + 5000).map(|port| row.replace("40000", &port.to_string()) + "\n");
+    let log = |from: u32| format!("{head}\n{}", rows(from).collect::<String>());
+    let text = log(0) + &log(5000).replace('|', ";").replace("x7c", "x3b") + "cut short\n" + &log(10_000);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    for threads in [1, 3] {
+        let source = gannet_io::Source::open(file.path().to_str().unwrap()).unwrap();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let (flows, counts) = pool.install(|| gannet_net::flows(source, Default::default())).unwrap();
+        assert!(flows.iter().map(|flow| flow.ends.src_port).eq(0..15_000), "{threads}");
+        assert!(counts.malformed == 1 && counts.faults[0].contains("line 10009"), "{:?}", counts.faults);
+    }
+}
