@@ -61,6 +61,8 @@ class Usage(NamedTuple):
 
 def run(*arguments: object) -> Usage:
     """Runs gannet with its output in `OUTPUT`. GNU time reports the memory, free of this process's own."""
+    # Saving a model waits for the disk, and so for whatever the benchmark itself has written.
+    os.sync()
     with OUTPUT.open("w") as out:
         command = ["time", "-f", "%U %S %M", str(GANNET), *map(str, arguments)]
         seconds, done = timed(

@@ -267,7 +267,7 @@ def tables(folder: Path) -> None:
         }
     )
     table.to_parquet(folder / "flows.parquet", row_group_size=2)
-    with pd.ExcelWriter(folder / "flows.xlsx") as workbook:
+    with pd.ExcelWriter(folder / "flows.xlsx", engine="openpyxl") as workbook:
         table.to_excel(workbook, sheet_name="flows", index=False, startrow=2, startcol=1)
         workbook.sheets["flows"]["B1"] = "Flows of the week"
 
