@@ -294,8 +294,7 @@ impl Extractor {
 
     /// The n-grams of `url`, whose host is cut into `site`.
     pub fn grams(&mut self, site: Site, url: &Url) -> &Grams {
-        self.grams.fill(&Parts::new(site, url, &mut self.rest));
-        &self.grams
+        self.grams.read(site, url)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::hint::select_unpredictable;
 
 use crate::parts::{Part, Parts};
+use crate::{Site, Url};
 
 /// Bytes of a path, and of a query, that n-grams are taken from.
 const PATH_READ: usize = 128;
@@ -14,6 +15,7 @@ pub struct Grams {
     hashes: Vec<u32>,
     ends: [usize; Part::ALL.len()],
     text: Vec<u8>,
+    unescaped: Vec<u8>,
 }
 
 #[inline(always)]
@@ -70,7 +72,15 @@ impl Grams {
         &self.hashes
     }
 
-    pub(crate) fn fill(&mut self, Parts { site, path, query }: &Parts) {
+    /// Replaces them with those of `url`, whose host is cut into `site`.
+    pub fn read(&mut self, site: Site, url: &Url) -> &Self {
+        let mut unescaped = std::mem::take(&mut self.unescaped);
+        self.fill(&Parts::new(site, url, &mut unescaped));
+        self.unescaped = unescaped;
+        self
+    }
+
+    fn fill(&mut self, Parts { site, path, query }: &Parts) {
         self.hashes.clear();
         let [subdomain, name, suffix] = [site.subdomain, site.name, site.suffix].map(str::as_bytes);
         let ending = digest(suffix);

@@ -5,8 +5,8 @@
 use foldhash::HashMap;
 use gannet_learn::linear::sparse::{SparseLogistic, SparseRows};
 use gannet_learn::random::mix;
-use gannet_learn::simd::vectorized;
-use gannet_url::{Extractor, Grams, Lexicon, Part};
+use gannet_learn::simd::{prefetch, vectorized};
+use gannet_url::{Extractor, Grams, Lexicon, Part, Site, Url};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -115,8 +115,8 @@ impl SparseRows for LaneRows<'_> {
     }
 
     fn expect(&self, soon: usize, later: usize) {
-        gannet_learn::simd::prefetch(std::slice::from_ref(self.examples[later % self.examples.len()]), 0);
-        gannet_learn::simd::prefetch(self.examples[soon % self.examples.len()].url.host().as_bytes(), 0);
+        prefetch(std::slice::from_ref(self.examples[later % self.examples.len()]), 0);
+        prefetch(self.examples[soon % self.examples.len()].url.host().as_bytes(), 0);
     }
 }
 
@@ -180,19 +180,42 @@ impl GramTable {
     }
 
     pub fn sums(&self, grams: &Grams) -> GramSums {
+        self.sums_fetching(grams, &[])
+    }
+
+    /// The sums of each URL, whose host is cut into its site. The table is far larger than the
+    /// nearest caches, so a URL's cells are fetched while those of the one before are summed.
+    pub fn sums_of_each(&self, urls: &[Url], sites: &[Site]) -> impl Iterator<Item = GramSums> {
+        let mut unread = sites.iter().zip(urls);
+        let mut read =
+            move |grams: &mut Grams| unread.next().map(|(&site, url)| grams.read(site, url)).is_some();
+        let [mut grams, mut next] = <[Grams; 2]>::default();
+        read(&mut next);
+        std::iter::repeat_with(move || {
+            std::mem::swap(&mut grams, &mut next);
+            let ahead = if read(&mut next) { next.all() } else { &[] };
+            self.sums_fetching(&grams, ahead)
+        })
+        .take(urls.len())
+    }
+
+    fn sums_fetching(&self, grams: &Grams, ahead: &[u32]) -> GramSums {
         let cells = self.cells.as_chunks::<LANES>().0;
         let sums = vectorized(
             #[inline(always)]
             || {
                 let (shift, last) = (32 - cells.len().ilog2(), cells.len() - 1);
-                let mut sums = [[0i32; LANES]; Part::ALL.len()];
+                let fetch = |hash: &u32| prefetch(cells, (hash >> shift) as usize);
+                let (mut sums, mut ahead) = ([[0i32; LANES]; Part::ALL.len()], ahead.iter());
                 for (sums, part) in sums.iter_mut().zip(Part::ALL) {
                     for hash in grams.of(part) {
                         // The mask changes nothing, and spares a check that would leave fewer loads in flight.
                         let cell = cells[(hash >> shift) as usize & last];
                         *sums = std::array::from_fn(|lane| sums[lane] + i32::from(cell[lane] as i8));
+                        ahead.next().into_iter().for_each(fetch);
                     }
                 }
+                ahead.for_each(fetch);
                 sums
             },
         );

@@ -95,10 +95,11 @@ impl UrlModel {
     fn cases(&self, urls: &[Url], extractor: &mut Extractor) -> (Vec<Case>, Vec<f32>) {
         let (mut cases, mut rows) =
             (Vec::with_capacity(2 * urls.len()), Vec::with_capacity(2 * urls.len() * GRAM_FEATURES.len()));
-        let mut scratch = Vec::new();
-        for (index, url) in urls.iter().enumerate() {
-            let site = self.lexicon.site(url);
-            let is_odd = self.screen.is_some() && is_odd(url, &site, &self.lexicon, &mut scratch);
+        let (sites, mut scratch) =
+            (Vec::from_iter(urls.iter().map(|url| self.lexicon.site(url))), Vec::new());
+        let mut wholes = self.grams.as_ref().map(|table| table.sums_of_each(urls, &sites));
+        for (index, (url, site)) in urls.iter().zip(&sites).enumerate() {
+            let is_odd = self.screen.is_some() && is_odd(url, site, &self.lexicon, &mut scratch);
             let mut add = |view: View, sums: Option<GramSums>| {
                 cases.push(Case {
                     url: index,
@@ -107,9 +108,9 @@ impl UrlModel {
                 });
                 sums.inspect(|sums| rows.extend(sums.features()));
             };
-            let whole = self.grams.as_ref().map(|table| table.sums(extractor.grams(site, url)));
+            let whole = wholes.as_mut().and_then(Iterator::next);
             add(View::Whole, whole);
-            for view in View::shorter(url, &site).filter(|_| self.is_hardened) {
+            for view in View::shorter(url, site).filter(|_| self.is_hardened) {
                 // The n-grams at the start of a name change with its subdomain. No others look past their part.
                 let domain = |table: &GramTable| {
                     let url = url.at_host(site.domain);

@@ -32,15 +32,17 @@ pub(super) fn flat_mut(lanes: &mut [Lanes]) -> &mut [f32] {
 impl Lanes {
     #[inline(always)]
     pub fn splat(value: f32) -> Self {
-        Self([value; LANES])
+        Self::each(|_| value)
     }
 
     /// Lanes made from each lane's number.
     #[inline(always)]
     pub fn each(value: impl Fn(usize) -> f32) -> Self {
+        // Without this, AVX-512 turns a loop over `Lanes` into gathers and scatters across them.
+        std::hint::black_box(());
         let mut lanes = Self::default();
-        for lane in 0..LANES {
-            lanes.0[lane] = value(lane);
+        for (lane, own) in lanes.0.iter_mut().enumerate() {
+            *own = value(lane);
         }
         lanes
     }
@@ -145,9 +147,9 @@ fn is_live(lanes: &Lanes) -> bool {
 
 /// Runs a kernel on as many rows at once as the registers hold, and on fewer where those do not fit.
 macro_rules! with_rows {
-    ($kernel:expr, $simd:ident: $S:ty) => {
+    ($kernel:expr, $simd:ident: $S:ty, $widest:literal) => {
         match <$S>::F32_LANES {
-            16 => $kernel.run::<$S, 8, 8>($simd),
+            16 => $kernel.run::<$S, $widest, 8>($simd),
             8 => $kernel.run::<$S, 6, 4>($simd),
             _ => $kernel.run::<$S, 2, 2>($simd),
         }
@@ -173,7 +175,7 @@ impl<const STEP: usize, I: Fn(usize) -> usize, G: Fn(usize) -> usize> WithSimd f
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        with_rows!(self, simd: S);
+        with_rows!(self, simd: S, 16);
     }
 }
 
@@ -191,7 +193,7 @@ impl<const STEP: usize, I: Fn(usize) -> usize, G: Fn(usize) -> usize> Product<'_
         while first < self.outputs {
             // No group crosses from one strip to the next.
             let room = (LANES - first % LANES).min(self.y.len() - first);
-            first += match room >= ROWS + FEWER && self.outputs - first > FEWER {
+            first += match (room == ROWS || room >= ROWS + FEWER) && self.outputs - first > FEWER {
                 true => self.group::<S, ROWS>(simd, first, count),
                 false => self.group::<S, FEWER>(simd, first, count),
             };
@@ -229,7 +231,7 @@ impl WithSimd for OuterProducts<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        with_rows!(self, simd: S);
+        with_rows!(self, simd: S, 8);
     }
 }
 

@@ -35,27 +35,30 @@ pub(super) fn blocks<'p>(points: impl ExactSizeIterator<Item = &'p [f32]>, width
     blocks
 }
 
+#[inline(always)]
+fn sums_across(point: &[f32], block: &[Across], term: impl Fn(f32, f32) -> f32) -> Across {
+    let mut sums = [0.0; BLOCK];
+    for (column, &value) in block.iter().zip(point) {
+        for lane in 0..BLOCK {
+            sums[lane] += term(column[lane], value);
+        }
+    }
+    // Seeing what becomes of the sums, the compiler would work some of them out one by one.
+    std::hint::black_box(sums)
+}
+
 impl Kernel {
     #[inline(always)]
     pub fn across(self, point: &[f32], block: &[Across]) -> Across {
-        let mut sums = [0.0; BLOCK];
         if self.shape == Shape::Rbf {
-            for (column, value) in block.iter().zip(point) {
-                for lane in 0..BLOCK {
-                    sums[lane] += (column[lane] - value) * (column[lane] - value);
-                }
-            }
+            let mut sums = sums_across(point, block, |a, b| (a - b) * (a - b));
             // Far points count for exactly nothing, as the vector `exp` stops short of zero.
             for sum in &mut sums {
                 *sum = (exp(-self.gamma * *sum) - 1e-17).max(0.0);
             }
             return sums;
         }
-        for (column, value) in block.iter().zip(point) {
-            for lane in 0..BLOCK {
-                sums[lane] += column[lane] * value;
-            }
-        }
+        let mut sums = sums_across(point, block, |a, b| a * b);
         if self.shape == Shape::Sigmoid {
             for sum in &mut sums {
                 *sum = tanh(self.gamma * *sum + self.offset);

@@ -170,38 +170,59 @@ impl Shape {
         places.map(|place| place.first as u16)
     }
 
-    /// Asks every question of every row, in vector lanes. A row holds the first leaf that it can
-    /// still reach, and only a fork with that first leaf can move it.
+    /// Asks every question of every row, in vector lanes.
     #[inline(always)]
     fn narrow_leaves<const ROWS: usize>(&self, block: &impl Block) -> [u8; ROWS] {
         let mut leaves = [0u8; ROWS];
-        let mut listed;
-        for fork in &self.forks {
-            let mut column: &[u8; ROWS] = &block.column(fork.test.feature).as_chunks().0[0];
-            let (mut shift, mut limit) = fork.test.signed();
-            if fork.test.kind == Kind::Among {
-                listed = [0; ROWS];
-                for &category in &self.sets[usize::from(fork.test.set)] {
-                    for row in 0..ROWS {
-                        listed[row] |= u8::from(column[row] == category);
-                    }
-                }
-                (column, shift, limit) = (&listed, 0, 0);
-            }
-            let (first, right) = (fork.first_leaf as u8, fork.right_leaf as u8);
-            if self.oblivious {
+        let mut listed = [0; ROWS];
+        if self.oblivious {
+            for fork in &self.forks {
+                let (column, shift, limit) = self.question(fork.test, block, &mut listed);
                 for row in 0..ROWS {
                     leaves[row] = leaves[row].wrapping_add(leaves[row])
                         + u8::from(column[row].wrapping_add(shift) as i8 > limit);
                 }
-            } else {
-                for row in 0..ROWS {
-                    let moves = (column[row].wrapping_add(shift) as i8 > limit) & (leaves[row] == first);
-                    leaves[row] = select_unpredictable(moves, right, leaves[row]);
-                }
+            }
+            return leaves;
+        }
+        // A row holds the first leaf that it can still reach, counted from the fork's first leaf. That is
+        // 0 at the fork, and for rows elsewhere it is, or wraps round to, more than any step from there.
+        let mut origin = 0;
+        for fork in &self.forks {
+            let (column, shift, limit) = self.question(fork.test, block, &mut listed);
+            let (first, step) = (fork.first_leaf as u8, (fork.right_leaf - fork.first_leaf) as u8);
+            let advance = first - std::mem::replace(&mut origin, first);
+            for row in 0..ROWS {
+                let step = select_unpredictable(column[row].wrapping_add(shift) as i8 > limit, step, 0);
+                leaves[row] = leaves[row].wrapping_sub(advance).max(step);
             }
         }
+        for leaf in &mut leaves {
+            *leaf = leaf.wrapping_add(origin);
+        }
         leaves
+    }
+
+    /// The bytes that `test` reads, with the shift and the limit of [`Test::signed`].
+    #[inline(always)]
+    fn question<'b, const ROWS: usize>(
+        &self,
+        test: Test,
+        block: &'b impl Block,
+        listed: &'b mut [u8; ROWS],
+    ) -> (&'b [u8; ROWS], u8, i8) {
+        let column: &[u8; ROWS] = &block.column(test.feature).as_chunks().0[0];
+        if test.kind != Kind::Among {
+            let (shift, limit) = test.signed();
+            return (column, shift, limit);
+        }
+        *listed = [0; ROWS];
+        for &category in &self.sets[usize::from(test.set)] {
+            for row in 0..ROWS {
+                listed[row] |= u8::from(column[row] == category);
+            }
+        }
+        (listed, 0, 0)
     }
 
     fn validate(&self, features: usize) -> Result<()> {
