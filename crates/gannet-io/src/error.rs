@@ -22,3 +22,8 @@ impl Error {
 
 /// A fault that does not yet know its file.
 pub(crate) type Fault = Box<dyn std::error::Error + Send + Sync>;
+
+/// The XML reader's own message names no cause.
+pub(crate) fn xml_cause(error: quick_xml::Error) -> String {
+    std::error::Error::source(&error).unwrap_or(&error).to_string()
+}

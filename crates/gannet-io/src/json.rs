@@ -42,7 +42,7 @@ impl<'t> Json<'t> {
 
     /// The content of a string.
     pub fn string(self) -> Option<Cow<'t, str>> {
-        let inner = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        let inner = self.0.strip_circumfix('"', '"')?;
         if !inner.bytes().any(|byte| byte == b'\\') {
             return Some(inner.into());
         }

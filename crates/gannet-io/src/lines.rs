@@ -125,7 +125,7 @@ impl Chunk {
     pub fn split_off(&mut self, line: u64) -> Self {
         let first = self.lines().find(|&(number, _)| number >= line);
         let start =
-            first.map_or(self.text.len(), |(_, text)| text.as_ptr().addr() - self.text.as_ptr().addr());
+            first.and_then(|(_, text)| self.text.substr_range(text)).map_or(self.text.len(), |at| at.start);
         Self { first_line: first.map_or(line, |(number, _)| number), text: self.text.split_off(start) }
     }
 

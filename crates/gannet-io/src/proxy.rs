@@ -151,7 +151,7 @@ fn cells(line: &str) -> Vec<&str> {
             _ => (rest, " "),
         };
         let split = if end == " " { inner.split_once(' ') } else { inner.split_once(end) };
-        let (cell, after) = split.unwrap_or_else(|| (inner.strip_suffix(&end[..1]).unwrap_or(inner), ""));
+        let (cell, after) = split.unwrap_or_else(|| (inner.trim_suffix(&end[..1]), ""));
         cells.push(cell);
         rest = after.trim_start();
     }

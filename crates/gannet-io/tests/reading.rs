@@ -157,6 +157,14 @@ fn iscx_columns_are_derived_however_its_header_and_times_are_written() {
 }
 
 #[test]
+fn iscx_payloads_need_not_be_utf8() {
+    let read = rows(
+        b"<dataroot><T><appName>a\xFFb</appName><sourcePayloadAsUTF>\xC3</sourcePayloadAsUTF></T></dataroot>",
+    );
+    assert!(read[1][0].contains("a\u{FFFD}b"), "{read:?}");
+}
+
+#[test]
 fn a_ragged_row_is_reported_with_its_line() {
     for end in ["\n", "\r\n"] {
         let read = rows(format!("{CLEAN}\n1,2\n3,4,x,y\n").replace('\n', end));

@@ -16,5 +16,5 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 pub(crate) fn consistent(holds: bool, fault: &'static str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Inconsistent(fault)) }
+    holds.ok_or(Error::Inconsistent(fault))
 }

@@ -4,12 +4,10 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use gannet_url::lookup::{Answer, Subject};
-use hickory_resolver::config::{NameServerConfigGroup, ResolverConfig};
-use hickory_resolver::name_server::TokioConnectionProvider;
-use hickory_resolver::proto::ProtoErrorKind;
-use hickory_resolver::proto::op::ResponseCode;
-use hickory_resolver::proto::rr::{Name, Record, RecordType};
-use hickory_resolver::{ResolveError, TokioResolver};
+use hickory_resolver::TokioResolver;
+use hickory_resolver::config::{NameServerConfig, ResolverConfig};
+use hickory_resolver::net::{DnsError, NetError};
+use hickory_resolver::proto::rr::{Name, RData, Record, RecordType};
 use tokio::sync::Semaphore;
 use url::Host;
 
@@ -44,9 +42,12 @@ impl Dns {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         let mut builder = match settings.resolver {
             Some(address) => {
-                let servers = NameServerConfigGroup::from_ips_clear(&[address.ip()], address.port(), true);
-                let config = ResolverConfig::from_parts(None, Vec::new(), servers);
-                TokioResolver::builder_with_config(config, TokioConnectionProvider::default())
+                let mut server = NameServerConfig::udp_and_tcp(address.ip());
+                server.connections.iter_mut().for_each(|connection| connection.port = address.port());
+                TokioResolver::builder_with_config(
+                    ResolverConfig::from_name_servers(vec![server]),
+                    Default::default(),
+                )
             }
             None => TokioResolver::builder_tokio()
                 .map_err(|cause| Error(format!("the system names no DNS resolver ({cause}); give one")))?,
@@ -55,8 +56,10 @@ impl Dns {
         // A lost datagram is sent again within the deadline.
         (options.timeout, options.attempts, options.edns0) = (settings.deadline / 2, 1, true);
         (options.cache_size, options.num_concurrent_reqs) = (4096, 1);
+        // The queries in flight are bounded here, where they wait. The library would refuse them.
+        options.max_active_requests = usize::MAX;
         Ok(Self {
-            resolver: builder.build(),
+            resolver: builder.build().map_err(|cause| Error(format!("DNS cannot be set up: {cause}")))?,
             deadline: settings.deadline,
             asn_zone: settings.asn_zone.clone(),
             pacer: Pacer::new(settings.rate * RESOLVER_SHARE, settings.deadline),
@@ -74,10 +77,16 @@ impl Dns {
         name.set_fqdn(true);
         let lookup = async {
             match self.resolver.lookup(name, kind).await {
-                Ok(found) => {
-                    Ok(found.record_iter().filter(|record| record.record_type() == kind).cloned().collect())
-                }
-                Err(error) => absence(&error).map(|()| Vec::new()),
+                Ok(found) => Ok(found
+                    .answers()
+                    .iter()
+                    .filter(|record| record.record_type() == kind)
+                    .cloned()
+                    .collect()),
+                Err(NetError::Dns(DnsError::NoRecordsFound(_))) => Ok(Vec::new()),
+                Err(NetError::Dns(_)) => Err(Failure::Other("the resolver failed or refused")),
+                Err(NetError::Timeout) => Err(Failure::Deadline),
+                Err(_) => Err(Failure::Other("the resolver cannot be reached")),
             }
         };
         within(self.deadline, Box::pin(lookup)).await
@@ -143,7 +152,7 @@ impl Dns {
             ("qty_ip_resolved", count.map(|count| count as f32)),
             ("qty_nameservers", zone.name_servers.map(|count| count as f32)),
             ("qty_mx_servers", zone.mail_servers.map(|count| count as f32)),
-            ("ttl_hostname", records.iter().flatten().map(Record::ttl).min().map(|ttl| ttl as f32)),
+            ("ttl_hostname", records.iter().flatten().map(|record| record.ttl).min().map(|ttl| ttl as f32)),
             ("domain_spf", zone.has_spf.map(f32::from)),
             ("asn_ip", system.map(|number| number as f32)),
             ("dns_record", zone.name_servers.map(|count| f32::from(count == 0))),
@@ -167,22 +176,11 @@ impl Dns {
     }
 }
 
-/// The library reports refusals and server failures as "no records" too.
-fn absence(error: &ResolveError) -> Outcome<()> {
-    match error.proto().map(|error| error.kind()) {
-        Some(ProtoErrorKind::NoRecordsFound { response_code, .. }) => match response_code {
-            ResponseCode::NXDomain | ResponseCode::NoError => Ok(()),
-            _ => Err(Failure::Other("the resolver failed or refused")),
-        },
-        Some(ProtoErrorKind::Timeout) => Err(Failure::Deadline),
-        _ => Err(Failure::Other("the resolver cannot be reached")),
-    }
-}
-
 fn address_of(record: &Record) -> Option<IpAddr> {
-    record.data().ip_addr()
+    record.data.ip_addr()
 }
 
 fn text_of(record: &Record) -> Option<String> {
-    Some(String::from_utf8_lossy(&record.data().as_txt()?.txt_data().concat()).into_owned())
+    let RData::TXT(text) = &record.data else { return None };
+    Some(String::from_utf8_lossy_owned(text.txt_data.concat()))
 }

@@ -9,7 +9,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub fn download(url: &str, most: u64, out: &mut dyn Write) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
-        let client = reqwest::Client::builder().connect_timeout(PATIENCE).read_timeout(PATIENCE).build();
+        let client = crate::tls::client(&[]).connect_timeout(PATIENCE).read_timeout(PATIENCE).build();
         let response = client.map_err(io::Error::other)?.get(url).send().await;
         let mut response =
             response.and_then(reqwest::Response::error_for_status).map_err(io::Error::other)?;

@@ -24,6 +24,7 @@ mod page;
 mod rdap;
 mod registration;
 mod settings;
+mod tls;
 mod web;
 mod whois;
 

@@ -39,7 +39,7 @@ impl<T: Clone> Memo<T> {
 }
 
 fn entry<T: Default>(cache: &Cache<String, Arc<T>>, key: &str) -> Arc<T> {
-    let Ok(entry) = cache.get_or_insert_with(key, || Ok::<_, std::convert::Infallible>(Arc::default()));
+    let Ok(entry) = cache.get_or_insert_with(key, || Ok::<_, !>(Arc::default()));
     entry
 }
 

@@ -14,7 +14,7 @@ use url::{Host, Url};
 use crate::dns::Dns;
 use crate::failure::{Failure, Outcome};
 use crate::limits::{Pacer, within};
-use crate::{AddressRules, Error, Settings};
+use crate::{AddressRules, Error, Settings, tls};
 
 const MOST_REDIRECTS: usize = 10;
 /// The most bytes read of a body, and the most that they are decompressed to.
@@ -85,24 +85,18 @@ impl Web {
             Gate { dns: Dns::new(&settings)?.into(), rules: AddressRules::new(settings.admit.clone()) };
         let authorities = settings.authorities.as_deref().map(read_authorities).transpose()?;
         let client = |is_gated: bool, verifies: bool| {
-            let mut builder = Client::builder()
+            let mut builder = tls::client(authorities.as_deref().unwrap_or_default())
                 .user_agent(concat!("gannet/", env!("CARGO_PKG_VERSION")))
                 .redirect(reqwest::redirect::Policy::none())
                 .pool_idle_timeout(Duration::from_secs(2))
-                .tls_built_in_root_certs(verifies)
-                .danger_accept_invalid_certs(!verifies)
+                .tls_danger_accept_invalid_certs(!verifies)
                 .no_proxy();
             builder = match &settings.proxy {
                 Some(proxy) => builder.proxy(Proxy::all(proxy.clone())?),
                 None if is_gated => builder.dns_resolver(Arc::new(gate.clone())),
                 None => builder,
             };
-            authorities
-                .iter()
-                .flatten()
-                .cloned()
-                .fold(builder, |builder, root| builder.add_root_certificate(root))
-                .build()
+            builder.build()
         };
         let client = |is_gated, verifies| {
             client(is_gated, verifies).map_err(|cause| Error(format!("HTTP cannot be set up: {cause:?}")))

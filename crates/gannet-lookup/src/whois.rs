@@ -46,7 +46,7 @@ pub(crate) async fn ask(web: &Web, server: &str, is_named: bool, query: &str) ->
         let mut reply = Vec::new();
         match stream.take(LONGEST_REPLY).read_to_end(&mut reply).await? as u64 {
             LONGEST_REPLY => Err(Failure::Other("the WHOIS reply is longer than 256 KiB")),
-            _ => Ok(String::from_utf8_lossy(&reply).into_owned()),
+            _ => Ok(String::from_utf8_lossy_owned(reply)),
         }
     };
     within(web.settings.deadline, exchange).await

@@ -50,7 +50,7 @@ pub fn links_in_text<'t>(text: &'t str, suffixes: &SuffixList) -> impl Iterator<
     let link = move |url: &'t str| Link {
         url: url.into(),
         text: None,
-        offset: url.as_ptr().addr() - text.as_ptr().addr(),
+        offset: text.substr_range(url).map_or_default(|place| place.start),
     };
     marked_words(text).filter(|word| word.len() > 3).flat_map(|word| links_in_word(word, suffixes)).map(link)
 }

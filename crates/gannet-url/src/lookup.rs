@@ -123,7 +123,7 @@ pub fn public_domain(host: &str) -> Option<&str> {
     static REGISTRIES: LazyLock<SuffixList> = LazyLock::new(|| {
         SuffixList::new(SuffixList::CURRENT.split("\n[private]").next().unwrap_or_default())
     });
-    let host = host.strip_suffix('.').unwrap_or(host);
+    let host = host.trim_suffix('.');
     let is_special = host.ends_with(".onion") || host.ends_with(".arpa");
     REGISTRIES.domain(host).filter(|_| REGISTRIES.knows_top_level(host) && !is_special)
 }

@@ -67,7 +67,7 @@ impl<'a> Url<'a> {
             || (rest.starts_with(['/', '?', '#']) && rest.ends_with(|c: char| c.is_ascii_graphic()));
         (is_name && is_whole && !is_odd_host && !is_odd_rest).then(|| Self {
             host: host.into(),
-            rest: rest.strip_prefix('/').unwrap_or(rest).into(),
+            rest: rest.trim_prefix('/').into(),
             port: None,
             is_address: false,
             has_user: false,
@@ -89,7 +89,7 @@ impl<'a> Url<'a> {
         let rest = &parsed[url::Position::BeforePath..];
         Ok(Url {
             host: host.strip_suffix('.').filter(|name| !name.is_empty()).unwrap_or(host).to_owned().into(),
-            rest: rest.strip_prefix('/').unwrap_or(rest).to_owned().into(),
+            rest: rest.trim_prefix('/').to_owned().into(),
             port: parsed.port().filter(|port| !matches!(port, 80 | 443)),
             is_address: parsed.domain().is_none(),
             has_user: !parsed.username().is_empty() || parsed.password().is_some(),
@@ -194,14 +194,14 @@ fn without_known_scheme(text: &str) -> Result<url::Url, Invalid> {
             _ => return Err(Invalid::OtherScheme),
         }
     }
-    let text = text.strip_prefix("//").unwrap_or(text);
+    let text = text.trim_prefix("//");
     let authority = text.split(['/', '\\', '?', '#']).next().unwrap_or_default();
     let is_mail_address = authority.contains('@') && authority.len() == text.len();
     let parsed = url::Url::parse(&format!("http://{text}")).map_err(|_| Invalid::NotAUrl)?;
     // Without a scheme, only what is plainly a host counts: "12.50" is a price, not an address.
     let is_host = match parsed.host() {
         Some(url::Host::Domain(name)) => {
-            let name = name.strip_suffix('.').unwrap_or(name);
+            let name = name.trim_suffix('.');
             let is_label = |label: &str| {
                 !label.is_empty()
                     && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))

@@ -20,9 +20,7 @@ const ENCLOSURES: &[(char, char)] =
 pub(crate) fn tidy(text: &str) -> Cow<'_, str> {
     let is_blank = |c: char| c <= ' ' || c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}');
     let mut text = text.trim_matches(is_blank);
-    while let Some(inner) =
-        ENCLOSURES.iter().find_map(|&(open, close)| text.strip_prefix(open)?.strip_suffix(close))
-    {
+    while let Some(inner) = ENCLOSURES.iter().find_map(|&(open, close)| text.strip_circumfix(open, close)) {
         text = inner.trim_matches(is_blank);
     }
     if memchr::memchr3(b'[', b'(', b'{', text.as_bytes()).is_none() || !host_is_defanged(text) {

@@ -86,7 +86,7 @@ impl Url<'_> {
             }
         } else if host.strip_prefix("google.").is_some_and(is_google_suffix) {
             match path.strip_prefix("amp/") {
-                Some(cached) => cached.strip_prefix("s/").unwrap_or(cached).to_owned(),
+                Some(cached) => cached.trim_prefix("s/").to_owned(),
                 // With a URL under both keys, it is not plain which one the server follows.
                 None if path == "url" => match ["url", "q"]
                     .map(|key| parameter(query, key).filter(|value| value.starts_with("http")))

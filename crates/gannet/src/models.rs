@@ -65,7 +65,7 @@ impl ModelFiles {
             detectors,
             has_network: !networks.is_empty(),
             traffic_ids: Default::default(),
-            network: networks.pop().map(OnceLock::from).unwrap_or_default(),
+            network: networks.pop().map_or_default(OnceLock::from),
             names: OnceLock::new(),
             lists: Lists::read(&self.allow, &self.block, &self.protect)?,
             fpr: self.fpr,

@@ -168,7 +168,7 @@ impl Frame {
         }
         if let Some(column) = url.filter(|_| schema.is_of_urls()) {
             self.urls.push(&text(column));
-            self.sources.push(self.source_names.code(&source.map(text).unwrap_or_default()));
+            self.sources.push(self.source_names.code(&source.map_or_default(text)));
             self.days.push(match date.map(|column| (column, day_number(&text(column)))) {
                 Some((column, None)) if !is_missing(column) => {
                     return Err((column, "is no date that can be read without guessing; write it as 2025-01-31, or --drop the column"));

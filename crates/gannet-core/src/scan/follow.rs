@@ -110,7 +110,7 @@ impl<'s> Follower<'s> {
     pub fn run<E: From<Error>>(
         mut self,
         mut deliver: impl FnMut(&Records, Bookmark) -> std::result::Result<(), E>,
-    ) -> std::result::Result<std::convert::Infallible, E> {
+    ) -> std::result::Result<!, E> {
         loop {
             while let Some(path) = self.backlog.pop_front() {
                 self.read(Source::open(&path.to_string_lossy()).map_err(Error::from)?, &mut deliver)?;

@@ -31,7 +31,7 @@ impl Lists {
                 return Ok(());
             }
             let as_url = Arc::make_mut(&mut lists.allow).add(entry);
-            as_url.or_else(|cause| as_traffic?.then_some(()).ok_or(cause.to_string()))
+            as_url.or_else(|cause| as_traffic?.ok_or(cause.to_string()))
         })?;
         each_entry(block, |entry| Arc::make_mut(&mut lists.block).add(entry))?;
         each_entry(protect, |entry| Protected::new(entry).map(|brand| lists.protect.push(brand)))?;

@@ -94,10 +94,7 @@ fn write_row<'a>(
 ) -> (Findings<'a>, PartScores) {
     let sums = table.map(|table| table.sums(extractor.grams(lexicon.site(url), url)));
     sums.inspect(|sums| row[FEATURES.len()..].copy_from_slice(&sums.features()));
-    (
-        extractor.extract(lexicon, url, hide_popularity, row),
-        sums.map(|sums| sums.part_scores()).unwrap_or_default(),
-    )
+    (extractor.extract(lexicon, url, hide_popularity, row), sums.map_or_default(|sums| sums.part_scores()))
 }
 
 impl UrlModel {

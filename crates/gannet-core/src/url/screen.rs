@@ -64,6 +64,6 @@ impl Screen {
         self.learner.validate(GRAM_FEATURES.len())?;
         let is_sound =
             matches!(self.learner, Model::Forest(_)) && self.learner.outputs() == 1 && self.gate.is_finite();
-        if is_sound { Ok(()) } else { Err("its first stage is unsound".into()) }
+        is_sound.ok_or_else(|| "its first stage is unsound".into())
     }
 }

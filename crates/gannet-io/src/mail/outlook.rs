@@ -47,7 +47,7 @@ impl Store<'_> {
 
     /// After a header of 32 bytes, each property has a tag, flags and a value of 8 bytes.
     fn number(&self, tag: u32) -> Option<u64> {
-        let mut properties = self.fixed.get(32..)?.chunks_exact(16);
+        let mut properties = self.fixed.get(32..)?.as_chunks::<16>().0.iter();
         let found = properties.find(|property| property[..4] == tag.to_le_bytes())?;
         Some(u64::from_le_bytes(found[8..].try_into().ok()?))
     }

@@ -20,7 +20,7 @@ pub(super) fn unpack(bytes: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// The byte that the first two digits of `text` stand for.
-pub(super) fn hex_byte(text: &[u8]) -> Option<u8> {
+fn hex_byte(text: &[u8]) -> Option<u8> {
     let digit = |at: usize| char::from(*text.get(at)?).to_digit(16);
     Some((digit(0)? * 16 + digit(1)?) as u8)
 }
@@ -92,5 +92,5 @@ fn control_word(text: &[u8]) -> (&str, Option<i32>, &[u8]) {
     let (number, rest) =
         rest.split_at(sign + rest[sign..].iter().take_while(|byte| byte.is_ascii_digit()).count());
     let [word, number] = [word, number].map(|ascii| str::from_utf8(ascii).unwrap_or_default());
-    (word, number.parse().ok(), rest.strip_prefix(b" ").unwrap_or(rest))
+    (word, number.parse().ok(), rest.trim_prefix(b" "))
 }

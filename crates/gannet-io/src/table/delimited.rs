@@ -33,8 +33,7 @@ fn delimiter(head: &[u8]) -> u8 {
         let usual = widths.chunk_by(|a, b| a == b).max_by_key(|run| run.len())?;
         (usual[0] > 1).then_some(usual.len())
     };
-    let scored =
-        [b',', b'|', b';', b'\t'].into_iter().filter_map(|delimiter| Some((evenness(delimiter)?, delimiter)));
+    let scored = b",|;\t".iter().copied().filter_map(|delimiter| Some((evenness(delimiter)?, delimiter)));
     scored.max_by_key(|&(rows, _)| rows).map_or(NO_DELIMITER, |(_, delimiter)| delimiter)
 }
 

@@ -1,10 +1,11 @@
 //! ISCX 2012 flows: the labelled XML, and the columns that the intrusion paper derives from both
 //! that and the CSV form.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::net::Ipv4Addr;
 
 use csv::StringRecord;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use quick_xml::Reader;
 use quick_xml::events::Event;
 
@@ -12,7 +13,7 @@ use super::Opened;
 use super::delimited::LONGEST_ROW;
 use super::grid::with_columns;
 use super::number::Notation;
-use crate::error::Fault;
+use crate::error::{Fault, xml_cause};
 use crate::source::Text;
 
 /// Each day's file has these, or leaves out those that are empty. Some days have more.
@@ -93,7 +94,7 @@ pub(super) fn starts(head: &[u8]) -> bool {
 
 /// Counts the lines that pass, and bounds what one record can take.
 struct Counted {
-    text: io::Take<Text>,
+    text: io::Take<BufReader<DecodeReaderBytes<Text, Vec<u8>>>>,
     line: u64,
 }
 
@@ -121,8 +122,9 @@ impl BufRead for Counted {
 
 /// Streams the records, whose element is named after the file.
 pub(super) fn open(text: Text) -> Opened {
+    // The published files hold raw payloads, with stray ampersands and bytes that XML and UTF-8 forbid.
+    let text = BufReader::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding_rs::UTF_8)).build(text));
     let mut xml = Reader::from_reader(Counted { text: text.take(0), line: 1 });
-    // The published files hold raw payloads, with stray ampersands and bytes that XML forbids.
     xml.config_mut().allow_dangling_amp = true;
     xml.config_mut().expand_empty_elements = true;
     let (mut buffer, mut depth) = (Vec::new(), 0);
@@ -134,13 +136,11 @@ pub(super) fn open(text: Text) -> Opened {
             buffer.clear();
             let event = xml.read_event_into(&mut buffer);
             let (here, cell) = (xml.get_ref().line, column.and_then(|column: usize| cells.get_mut(column)));
-            match (event.map_err(|cause| format!("line {here}: {cause}"))?, cell) {
+            match (event.map_err(|cause| format!("line {here}: {}", xml_cause(cause)))?, cell) {
                 (Event::Start(element), _) => {
                     depth += 1;
                     line = if depth == 2 { here } else { line };
-                    column = COLUMNS
-                        .iter()
-                        .position(|name| depth == 3 && name.as_bytes() == element.name().as_ref());
+                    column = COLUMNS.iter().position(|name| depth == 3 && *name == element.name().as_ref());
                 }
                 (Event::End(_), _) => {
                     (depth, column) = (depth - 1, None);
@@ -149,10 +149,10 @@ pub(super) fn open(text: Text) -> Opened {
                         return Ok(Some(line));
                     }
                 }
-                (Event::Text(text), Some(cell)) => cell.push_str(&String::from_utf8_lossy(&text)),
-                (Event::CData(text), Some(cell)) => cell.push_str(&String::from_utf8_lossy(&text)),
+                (Event::Text(text), Some(cell)) => cell.push_str(&text),
+                (Event::CData(text), Some(cell)) => cell.push_str(&text),
                 (Event::GeneralRef(name), Some(cell)) => {
-                    let reference = format!("&{};", String::from_utf8_lossy(&name));
+                    let reference = format!("&{};", &*name);
                     cell.push_str(
                         &quick_xml::escape::unescape(&reference).unwrap_or(reference.as_str().into()),
                     );

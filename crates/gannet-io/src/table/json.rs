@@ -21,7 +21,7 @@ type Line = (u64, Option<String>);
 
 pub(super) fn starts(head: &[u8]) -> bool {
     let head = head.trim_ascii_start();
-    head.strip_prefix(b"[").unwrap_or(head).trim_ascii_start().starts_with(b"{")
+    head.trim_prefix(b"[").trim_ascii_start().starts_with(b"{")
 }
 
 fn next_line(text: &mut Text, number: &mut u64) -> Result<Option<Line>, Fault> {

@@ -76,8 +76,7 @@ fn read_column(
         let length = cells.iter().flatten().map(ByteArray::len).sum();
         *room =
             room.checked_sub(length).ok_or("its repeated texts unpack to more than the limit of 1 GiB")?;
-        let half =
-            |bytes| Field::convert_byte_array(column, bytes).map(|half| half.to_string()).unwrap_or_default();
+        let half = |bytes| Field::convert_byte_array(column, bytes).map_or_default(|half| half.to_string());
         Ok(match column.logical_type_ref() {
             _ if kind == DECIMAL => numbers(cells.into_iter(), |bytes| big_endian(bytes.data()) / scale),
             Some(LogicalType::Float16) => texts(cells.into_iter(), half),
@@ -159,6 +158,6 @@ fn texts<T>(values: impl Iterator<Item = Option<T>>, convert: impl Fn(T) -> Stri
 
 fn spelled<T>(values: impl Iterator<Item = Option<T>>, convert: impl Fn(T) -> String) -> Texts {
     let mut texts = Texts::default();
-    values.for_each(|value| texts.push(&value.map(&convert).unwrap_or_default()));
+    values.for_each(|value| texts.push(&value.map_or_default(&convert)));
     texts
 }

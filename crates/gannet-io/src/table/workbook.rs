@@ -11,7 +11,7 @@ use quick_xml::events::Event;
 
 use super::{Opened, check_width, grid};
 use crate::contain::contained;
-use crate::error::Fault;
+use crate::error::{Fault, xml_cause};
 use crate::unpack::choose;
 
 const MOST_TEXT: usize = 1 << 30;
@@ -96,15 +96,14 @@ fn repeated_text(content: impl BufRead) -> Result<f64, Fault> {
     let (mut rows, mut columns, mut total) = (1.0, 1.0, 0.0);
     loop {
         buffer.clear();
-        let bytes = match xml.read_event_into(&mut buffer)? {
+        let bytes = match xml.read_event_into(&mut buffer).map_err(xml_cause)? {
             Event::Eof => return Ok(total),
             Event::Start(tag) | Event::Empty(tag) => {
                 let value = |name: &str| Some(tag.try_get_attribute(name).ok()??.value);
-                let count =
-                    |name| value(name).and_then(|digits| str::from_utf8(&digits).ok()?.parse::<u64>().ok());
+                let count = |name| value(name).and_then(|digits| digits.parse::<u64>().ok());
                 match tag.local_name().as_ref() {
-                    b"table-row" => rows = count("table:number-rows-repeated").unwrap_or(1) as f64,
-                    b"table-cell" | b"covered-table-cell" => {
+                    "table-row" => rows = count("table:number-rows-repeated").unwrap_or(1) as f64,
+                    "table-cell" | "covered-table-cell" => {
                         columns = count("table:number-columns-repeated").unwrap_or(1) as f64
                     }
                     _ => {}
@@ -115,7 +114,7 @@ fn repeated_text(content: impl BufRead) -> Result<f64, Fault> {
                 spaces + texts.into_iter().filter_map(value).map(|text| text.len() as f64).sum::<f64>()
             }
             Event::Text(text) => text.trim_ascii().len() as f64,
-            Event::End(tag) if tag.local_name().as_ref() == b"table-row" => {
+            Event::End(tag) if tag.local_name().as_ref() == "table-row" => {
                 (rows, columns) = (1.0, 1.0);
                 0.0
             }

@@ -1,6 +1,6 @@
 //! Many environments at once, which play episodes for the replay.
 
-use rand::Rng;
+use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
 use rand_pcg::Pcg64Mcg;
 

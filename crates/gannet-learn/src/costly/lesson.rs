@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rand::Rng;
+use rand::RngExt;
 use rayon::prelude::*;
 
 use super::agent::Action;

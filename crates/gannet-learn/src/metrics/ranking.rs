@@ -45,7 +45,7 @@ impl Ranking {
     /// The area under the ROC curve.
     pub fn roc_auc(&self) -> f64 {
         let area: f64 =
-            self.points.windows(2).map(|step| (step[1].0 - step[0].0) * (step[0].1 + step[1].1) / 2.0).sum();
+            self.points.array_windows().map(|[from, to]| (to.0 - from.0) * (from.1 + to.1) / 2.0).sum();
         area / (self.negatives * self.positives)
     }
 

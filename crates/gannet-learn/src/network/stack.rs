@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use rand::Rng;
+use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! DQN and double DQN as classifiers of lopsided data (Maci et al., 2023).
 
-use rand::Rng;
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::core::{Exploration, Replay, Target, soft_log};
@@ -162,11 +162,11 @@ fn play(
     inputs: &Inputs,
     steps: usize,
     chance: f64,
-    random: &mut impl Rng,
+    random: &mut impl RngExt,
     replay: &mut Replay<Step>,
 ) {
     let explored = |random: &mut _| {
-        Rng::random_bool(random, chance).then(|| Rng::random_range(random, 0..stack.outputs() as u32))
+        RngExt::random_bool(random, chance).then(|| RngExt::random_range(random, 0..stack.outputs() as u32))
     };
     let turns: Vec<(u32, Option<u32>)> =
         (0..steps).map(|_| (game.deal(random), explored(&mut *random))).collect();

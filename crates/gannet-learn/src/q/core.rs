@@ -1,6 +1,6 @@
 //! What every Q-learner shares: exploration, replay, the target network and its targets.
 
-use rand::Rng;
+use rand::RngExt;
 
 use crate::network::{Inputs, Stack};
 
@@ -41,11 +41,11 @@ impl<T> Replay<T> {
         self.items.len()
     }
 
-    pub fn draw(&self, random: &mut impl Rng) -> &T {
+    pub fn draw(&self, random: &mut impl RngExt) -> &T {
         &self.items[random.random_range(0..self.items.len() as u32) as usize]
     }
 
-    pub fn sample(&self, count: usize, random: &mut impl Rng) -> Vec<T>
+    pub fn sample(&self, count: usize, random: &mut impl RngExt) -> Vec<T>
     where
         T: Copy,
     {

@@ -1,6 +1,6 @@
 //! The imbalanced-classification game: a state is a row, and an action names its class.
 
-use rand::Rng;
+use rand::RngExt;
 
 use crate::Dataset;
 
@@ -59,7 +59,7 @@ impl<'a> Environment<'a> {
 
     /// The next row. Episodes are short, so they take turns at one deck, which is shuffled card by
     /// card as it is dealt and begun again when it runs out.
-    pub fn deal(&mut self, random: &mut impl Rng) -> u32 {
+    pub fn deal(&mut self, random: &mut impl RngExt) -> u32 {
         let (place, chosen) = (self.dealt, random.random_range(self.dealt as u32..self.order.len() as u32));
         self.order.swap(place, chosen as usize);
         self.dealt = (place + 1) % self.order.len();

@@ -1,6 +1,6 @@
 //! Samplers that add rows.
 
-use rand::Rng;
+use rand::RngExt;
 use rayon::prelude::*;
 
 use super::{Resampled, members, space};

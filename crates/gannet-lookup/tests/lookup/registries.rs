@@ -22,7 +22,7 @@ fn a_domain_is_asked_for_once_and_told_in_words() {
     let answers = ask_all(&client, Group::Registration, &["a.example.com/secret", "b.example.com"]);
     assert_eq!(answers[1].values, [(AGE, 3.0), ("time_domain_expiration", 362.0)]);
     assert_eq!(answers[0].found, "registered 3 days ago, expires in 362 days, registrar Example Registrar");
-    assert!(matches!(&server.requests()[..], [only] if only.starts_with("GET /rdap/domain/example.com ")));
+    std::assert_matches!(&server.requests()[..], [only] if only.starts_with("GET /rdap/domain/example.com "));
 }
 
 #[test]

@@ -126,7 +126,7 @@ pub(super) fn by_type(mut ether_type: u16, mut rest: &[u8]) -> Peeled<'_> {
 }
 
 pub(super) fn ppp(frame: &[u8]) -> Peeled<'_> {
-    Ok(match frame.strip_prefix(&[0xFF, 3]).unwrap_or(frame) {
+    Ok(match frame.trim_prefix(&[0xFF, 3]) {
         [0, 0x21 | 0x57, packet @ ..] | [0x21 | 0x57, packet @ ..] => Some(packet),
         [2, 0x81, labels @ ..] => labels
             .chunks(4)

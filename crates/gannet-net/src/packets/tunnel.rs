@@ -13,7 +13,7 @@ const GRE: u8 = 47;
 #[inline]
 pub(super) fn in_datagram<'p>(datagram: &Datagram<'p>) -> Option<Option<&'p [u8]>> {
     match datagram.protocol {
-        4 | 41 => Some(Some(datagram.body)).filter(|_| Datagram::parse(datagram.body, 0).is_ok()),
+        4 | 41 => Datagram::parse(datagram.body, 0).is_ok().then_some(Some(datagram.body)),
         GRE => gre(datagram.body).ok(),
         _ => None,
     }

@@ -146,7 +146,7 @@ pub(super) fn of(view: View, entries: &[&Entry], company: [f32; 2]) -> Features 
         .into_iter()
         .chain(entries.windows(2).filter(|pair| !is_retry(pair)).map(|pair| pair[1].start))
         .collect();
-    let gaps = || starts.windows(2).map(|pair| seconds(pair[1] - pair[0]));
+    let gaps = || starts.array_windows().map(|[earlier, later]| seconds(later - earlier));
     let (gap, gap_spread) = middle_and_spread(gaps());
     let of_names = |value: f32| if view == View::Domain { value } else { f32::NAN };
     let protocol =

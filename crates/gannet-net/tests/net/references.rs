@@ -32,7 +32,7 @@ fn read(path: &Path) -> (Records, Counts) {
 /// Each trace that Zeek read with its default options, with the rows of its expected `log`.
 fn pairs(log: &str) -> Vec<(PathBuf, Vec<HashMap<String, String>>)> {
     let text = |path: &str| {
-        String::from_utf8_lossy(&std::fs::read(data("conformance/zeek").join(path)).unwrap()).into_owned()
+        String::from_utf8_lossy_owned(std::fs::read(data("conformance/zeek").join(path)).unwrap())
     };
     let pair = |line: &str| {
         let [trace, baseline, _, "no"] = line.split('\t').collect::<Vec<_>>()[..] else { return None };

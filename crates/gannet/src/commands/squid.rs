@@ -63,7 +63,7 @@ fn unescaped(word: &[u8]) -> String {
             _ => bytes.extend(b"%".iter().chain(piece)),
         }
     }
-    String::from_utf8_lossy(&bytes).into_owned()
+    String::from_utf8_lossy_owned(bytes)
 }
 
 /// A tunnel is named by `host:port`, where the host may be a single word.

@@ -29,9 +29,7 @@ impl CsvWriter {
     }
 
     fn digits(&mut self, number: &str) {
-        self.0.extend(
-            if number == "NaN" { "" } else { number.strip_suffix(".0").unwrap_or(number) }.as_bytes(),
-        );
+        self.0.extend(if number == "NaN" { "" } else { number.trim_suffix(".0") }.as_bytes());
     }
 
     /// `text` is printable, so it has no line break.

@@ -25,7 +25,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// Rows of cells in aligned columns.
 pub fn grid(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
-    table.load_preset(presets::NOTHING).add_rows(
+    table.load_style(presets::NOTHING).add_rows(
         rows.into_iter().map(|row| row.iter().map(|cell| printable(cell).into_owned()).collect::<Vec<_>>()),
     );
     table.trim_fmt() + "\n"

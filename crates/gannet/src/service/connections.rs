@@ -1,6 +1,5 @@
 //! Accepting connections, and ending them.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -84,7 +83,7 @@ impl Service {
         {
             let mut timed = TimeoutStream::new(&mut stream);
             timed.set_write_timeout(Some(PATIENCE));
-            let answer = service_fn(|request| async { Ok::<_, Infallible>(self.answer(request).await) });
+            let answer = service_fn(|request| async { Ok::<_, !>(self.answer(request).await) });
             let mut connection = http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(PATIENCE)

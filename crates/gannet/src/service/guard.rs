@@ -37,9 +37,7 @@ pub fn check_origin(headers: &HeaderMap) -> Reply<()> {
         }
         (None, None) => true,
     };
-    is_own
-        .then_some(())
-        .ok_or_else(|| Refusal::new(StatusCode::FORBIDDEN, "other sites' pages may not call this service"))
+    is_own.ok_or_else(|| Refusal::new(StatusCode::FORBIDDEN, "other sites' pages may not call this service"))
 }
 
 pub fn check_token(headers: &HeaderMap, token: &str) -> Reply<()> {
@@ -47,7 +45,7 @@ pub fn check_token(headers: &HeaderMap, token: &str) -> Reply<()> {
     let is_right = given.is_some_and(|(scheme, given)| {
         scheme.eq_ignore_ascii_case("bearer") && bool::from(given.trim().as_bytes().ct_eq(token.as_bytes()))
     });
-    is_right.then_some(()).ok_or_else(|| {
+    is_right.ok_or_else(|| {
         Refusal::new(StatusCode::UNAUTHORIZED, "send the token as `Authorization: Bearer TOKEN`")
     })
 }

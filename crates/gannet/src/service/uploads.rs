@@ -55,7 +55,7 @@ impl Answer {
 
     fn check_time(&self) -> Reply<()> {
         let cause = "the file takes more than the limit of 60 seconds; use `gannet scan`";
-        (self.start.elapsed() < LONGEST_SCAN).then_some(()).ok_or_else(|| Refusal::too_large(cause))
+        (self.start.elapsed() < LONGEST_SCAN).ok_or_else(|| Refusal::too_large(cause))
     }
 
     fn summary(&self) -> Value {

@@ -86,7 +86,7 @@ fn a_small_file_that_stands_for_a_huge_one_is_refused() {
         ),
         ("repeats.eml", bomb(&format!("{MAIL}\n"), "a.com ", 120, ""), "limit of 100,000 links"),
         ("links.html", bomb("<html>", "a.com ", 60, ""), "limit of 2 million links"),
-        ("headers.eml", bomb(MAIL, "a:\n", 100, ""), "limit of 3 million lines"),
+        ("headers.eml", bomb(MAIL, "a:\n", 100, ""), "limit of 1 MiB or 65536 fields"),
         (
             "parts.eml",
             bomb(&format!("{MAIL}Content-Type: multipart/mixed; boundary=b\n\n"), "--b\n\n", 100, ""),

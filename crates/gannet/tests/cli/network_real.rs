@@ -98,6 +98,6 @@ fn watch_reports_a_scan_as_it_happens_and_counts_drops() {
     signal("INT");
     assert!(notes.any(|note| note.contains("were dropped before they could be read")));
     let later: Vec<String> = alerts.collect();
-    assert!(matches!(&later[..], [alert] if alert.contains(r#""kind":"flood""#)), "{later:?}");
+    std::assert_matches!(&later[..], [alert] if alert.contains(r#""kind":"flood""#));
     assert_eq!(gannet.wait().unwrap().code(), Some(1));
 }
