@@ -143,19 +143,21 @@ def sensor_logs(targets: Targets) -> None:
     sensor_log("suricata-eve.json", ["src_ip", "dest_ip", "dest_port"], targets)
 
 
+def round_trip(command: list[str], requests: list[bytes]) -> float:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as helper:
+        source, sink = helper.stdout, helper.stdin
+        assert source and sink
+        return best(lambda: [sink.write(request) and source.read(4096) for request in requests]) / len(
+            requests
+        )
+
+
 def squid(targets: Targets) -> None:
     """One request at a time, as on an idle proxy; and all at once, as on a busy one."""
     urls = [url.replace(" ", "%20") for url in corpus()]
     requests = [f"{channel % 100} {url} -\n".encode() for channel, url in enumerate(urls)]
-    with subprocess.Popen(
-        [GANNET, "squid"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
-    ) as helper:
-        source, sink = helper.stdout, helper.stdin
-        assert source and sink
-        in_step = (
-            best(lambda: [sink.write(request) and source.read(4096) for request in requests[:5000]]) / 5000
-        )
-    # The peer is spared the pipes.
+    in_step, pipes = (round_trip(command, requests[:5000]) for command in ([str(GANNET), "squid"], ["cat"]))
+    print(f"       the pipes alone, which the peer is spared, take {pipes * 1e6:.0f} us a request")
     theirs = best(lambda: [peers.scorer([url]) for url in urls[:1000]]) / 1000
     targets.faster("Squid's helper, a request at a time", in_step, theirs, 2, "us")
     everything = b"".join(requests * 5)

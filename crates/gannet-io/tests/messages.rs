@@ -28,6 +28,33 @@ fn rich_text_that_claims_a_huge_size_is_damaged() {
     assert_eq!(Message::parse(&outlook("10090102", &packed)).fault.unwrap(), "its rich text is damaged");
 }
 
+fn multipart(parts: &str) -> Message {
+    Message::parse(
+        format!("From: a@a.example\nContent-Type: multipart/mixed; boundary=b\n\n--b\n{parts}\n--b--\n")
+            .as_bytes(),
+    )
+}
+
+#[test]
+fn a_loosely_written_part_gives_its_text() {
+    for part in [
+        "https://a.example",
+        "Content-Type: text/html\n<a href=https://a.example>",
+        "Content-Type: message/rfc822\n\nFrom: b@b.example\nhttps://a.example",
+        "Content-Type: message/rfc822\nContent-Transfer-Encoding: \"base64\"\n\nQTogYgoKaHR0cHM6Ly9hLmV4YW1wbGU=\n",
+    ] {
+        let Message { bodies, fault, .. } = multipart(part);
+        let has_link = |(Body::Text(text) | Body::Html(text)): &Body| text.contains("https://a.example");
+        assert!(fault.is_none() && bodies.iter().any(has_link), "{part}: {bodies:?} {fault:?}");
+    }
+}
+
+#[test]
+fn a_boundary_with_more_on_its_line_is_a_fault_unless_it_is_an_inner_one() {
+    assert!(multipart("\ntext\n--bb\n\nmore").fault.unwrap().contains("boundary"));
+    assert_eq!(multipart("Content-Type: multipart/mixed; boundary=bb\n\n--bb\n\ntext\n--bb--").fault, None);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 1000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
 

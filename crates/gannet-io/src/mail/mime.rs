@@ -47,15 +47,8 @@ impl Message {
             let lines: Vec<u8> = bytes.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
             return self.add_mime(&lines, depth);
         }
-        // Mail programs show a body that follows the headers without a blank line.
-        let head =
-            bytes.split_inclusive(|&byte| byte == b'\n').take_while(|line| !line.trim_ascii().is_empty());
-        let is_header = |line: &&[u8]| {
-            header_name(line).is_some() || line.starts_with(b"From ") || line[0].is_ascii_whitespace()
-        };
-        let stray: Vec<u8> = head.filter(|line| !is_header(line)).flatten().copied().collect();
-        self.bodies.extend((!stray.is_empty()).then(|| Body::Html(String::from_utf8_lossy_owned(stray))));
         let Some(parsed) = PARSER.parse(bytes).filter(|parsed| !parsed.headers().is_empty()) else {
+            self.add_stray_lines(bytes);
             self.bodies.push(Body::Text(String::from_utf8_lossy(bytes).into_owned()));
             return if depth == 0 {
                 self.fail("it has no mail headers")
@@ -65,22 +58,25 @@ impl Message {
             self.take_fields(&parsed);
         }
         for part in parsed.parts() {
-            if part.flags().contains(PartFlags::LIMIT_REACHED) {
-                self.fail(format!(
-                    "it has more than the limit of {MOST_PARTS} parts, or their boundaries are missing"
-                ));
-            }
-            if part.flags().contains(PartFlags::HEADER_LIMIT) {
-                self.fail(format!("its headers are past the limit of 1 MiB or {MOST_HEADERS} fields"));
-            }
-            if part.is_content_type("multipart", "encrypted") {
-                self.fail("it is encrypted");
-            }
-            let is_container = part.is_message() || part.children().len() > 0;
+            self.fault = self.fault.take().or_else(|| fault(part));
+            self.add_stray_lines(part.raw_headers());
+            let is_container =
+                part.children().len() > 0 || (part.is_message() && encoding(part) == Encoding::None);
             if !is_container && self.has_room_for(part.raw_body().len()) {
                 self.add_part(part, &decoded(part), depth);
             }
         }
+    }
+
+    /// Mail programs show a body that follows the headers without a blank line.
+    fn add_stray_lines(&mut self, bytes: &[u8]) {
+        let head =
+            bytes.split_inclusive(|&byte| byte == b'\n').take_while(|line| !line.trim_ascii().is_empty());
+        let is_header = |line: &&[u8]| {
+            header_name(line).is_some() || line.starts_with(b"From ") || line[0].is_ascii_whitespace()
+        };
+        let stray: Vec<u8> = head.filter(|line| !is_header(line)).flatten().copied().collect();
+        self.bodies.extend((!stray.is_empty()).then(|| Body::Html(String::from_utf8_lossy_owned(stray))));
     }
 
     fn add_part(&mut self, part: MessagePart, content: &[u8], depth: usize) {
@@ -117,16 +113,36 @@ impl Message {
     }
 }
 
-/// Mail programs find the name of an encoding even between quotes or before other words.
-fn decoded(part: MessagePart<'_>) -> Cow<'_, [u8]> {
-    let (raw, header) = (part.raw_body(), part.headers().get(HeaderName::ContentTransferEncoding));
-    let name = header.map_or_default(|header| header.raw_value().to_ascii_lowercase());
-    if memchr::memmem::find(&name, b"base64").is_some() {
-        // What follows two dashes is a list's footer or a stray boundary.
-        Encoding::Base64.decode(&raw[..memchr::memmem::find(raw, b"\n--").unwrap_or(raw.len())])
-    } else if memchr::memmem::find(&name, b"quoted-printable").is_some() {
-        Encoding::QuotedPrintable.decode(raw)
+/// Why a mail program might show more of a part than is read here.
+fn fault(part: MessagePart) -> Option<String> {
+    let holds =
+        |boundary| memchr::memmem::find(part.raw_body(), format!("\n--{boundary}").as_bytes()).is_some();
+    if part.flags().contains(PartFlags::LIMIT_REACHED) {
+        Some(format!("it has more than the limit of {MOST_PARTS} parts, or their boundaries are missing"))
+    } else if part.flags().contains(PartFlags::HEADER_LIMIT) {
+        Some(format!("its headers are past the limit of 1 MiB or {MOST_HEADERS} fields"))
+    } else if part.is_content_type("multipart", "encrypted") {
+        Some("it is encrypted".into())
+    } else if !part.is_multipart() && !part.is_message() && part.delimiter().is_some_and(holds) {
+        Some("a line of it is a boundary to some mail programs, and text to others".into())
     } else {
-        raw.into()
+        None
     }
+}
+
+/// Mail programs find the name of an encoding even between quotes or before other words.
+fn encoding(part: MessagePart) -> Encoding {
+    let header = part.headers().get(HeaderName::ContentTransferEncoding);
+    let value = header.map_or_default(|header| header.raw_value().to_ascii_lowercase());
+    [("base64", Encoding::Base64), ("quoted-printable", Encoding::QuotedPrintable)]
+        .into_iter()
+        .find(|(name, _)| memchr::memmem::find(&value, name.as_bytes()).is_some())
+        .map_or(Encoding::None, |(_, encoding)| encoding)
+}
+
+fn decoded(part: MessagePart<'_>) -> Cow<'_, [u8]> {
+    let (raw, encoding) = (part.raw_body(), encoding(part));
+    // In base64, what follows two dashes is a list's footer or a stray boundary.
+    let footer = (encoding == Encoding::Base64).then(|| memchr::memmem::find(raw, b"\n--")).flatten();
+    encoding.decode(&raw[..footer.unwrap_or(raw.len())])
 }
