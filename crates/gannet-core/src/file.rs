@@ -37,13 +37,13 @@ pub(crate) struct Writer(Vec<(&'static str, u32, serde_bytes::ByteBuf)>);
 
 impl Writer {
     pub fn add<S: Section>(&mut self, section: &S) {
-        let encoded = postcard::to_stdvec(section).expect("sections hold only plain data");
+        let encoded = postcard::to_vec(section).expect("sections hold only plain data");
         let compressed = zstd::bulk::compress(&encoded, 9).expect("compressing in memory cannot fail");
         self.0.push((S::NAME, S::VERSION, compressed.into()));
     }
 
     pub fn finish(self) -> Vec<u8> {
-        let body = postcard::to_stdvec(&self.0).expect("sections hold only plain data");
+        let body = postcard::to_vec(&self.0).expect("sections hold only plain data");
         [
             &MAGIC[..],
             &FORMAT_VERSION.to_le_bytes(),

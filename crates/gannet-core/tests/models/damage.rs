@@ -49,7 +49,7 @@ impl Sections {
             let (removed, put) = match kind % 6 {
                 0 => (1, vec![value]),
                 1 => (1, vec![bytes.get(at).unwrap_or(&0).wrapping_add(value % 5).wrapping_sub(2)]),
-                2 => (1, postcard::to_stdvec(&(u64::MAX >> (value % 64))).unwrap()),
+                2 => (1, postcard::to_vec(&(u64::MAX >> (value % 64))).unwrap()),
                 3 => (4, floats[usize::from(value % 8)].to_le_bytes().into()),
                 4 => (0, vec![value]),
                 _ => (usize::from(value % 16), Vec::new()),
@@ -61,7 +61,7 @@ impl Sections {
 
     /// The file, with a checksum that fits.
     pub fn sealed(&self) -> Vec<u8> {
-        let body = postcard::to_stdvec(&self.0).unwrap();
+        let body = postcard::to_vec(&self.0).unwrap();
         let (length, checksum) = (body.len() as u64, xxhash_rust::xxh3::xxh3_128(&body));
         [&b"GANNET\r\n\x01\0\0\0"[..], &length.to_le_bytes(), &checksum.to_le_bytes(), &body].concat()
     }

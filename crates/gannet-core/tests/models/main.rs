@@ -60,6 +60,6 @@ fn a_section_that_claims_a_huge_size_is_refused() {
     model.0[0].2 = [&[0x28, 0xB5, 0x2F, 0xFD, 0xE0][..], &(1u64 << 40).to_le_bytes(), &[1, 0, 0]].concat();
     let refusal = |model: &Sections| Detector::from_bytes(&model.sealed()).unwrap_err().to_string();
     assert!(refusal(&model).contains("claims an impossible size"));
-    model.0[0].2 = zstd::bulk::compress(&postcard::to_stdvec(&(1u64 << 40)).unwrap(), 1).unwrap();
+    model.0[0].2 = zstd::bulk::compress(&postcard::to_vec(&(1u64 << 40)).unwrap(), 1).unwrap();
     assert!(refusal(&model).contains("cannot be read"));
 }

@@ -54,7 +54,7 @@ fn learners() -> Vec<(String, Learner)> {
 }
 
 fn stored(model: &Model) -> Vec<u8> {
-    postcard::to_stdvec(model).unwrap()
+    postcard::to_vec(model).unwrap()
 }
 
 #[test]
