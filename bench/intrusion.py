@@ -9,7 +9,7 @@ from torch_costly import Agent
 from torch_networks import images, log_loss, vgg19_base
 
 # For the paper's sizes and the default ones: the batch, the environments and the updates timed.
-SIZES = {"paper": (4000, 1000, 1000), "default": (512, 256, 2000)}
+SIZES = {"paper": (4000, 1000, 1000), "default": (512, 256, 4000)}
 
 
 def agent(targets: Targets) -> None:
@@ -37,7 +37,7 @@ def agent(targets: Targets) -> None:
             "environments": environments,
         }
         short, long = (
-            data.measure("costly", updates=count, singly=0, **settings)["fit"]
+            min(data.measure("costly", updates=count, singly=0, **settings)["fit"] for _ in range(2))
             for count in (2000, 2000 + updates)
         )
         targets.faster(
