@@ -1,6 +1,6 @@
 //! Charts as inline SVG and HTML.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 const COLOURS: [&str; 10] = [
     "#2b7bd6", "#e8792b", "#2ba36b", "#d6405c", "#8a63d2", "#a5793f", "#d660b4", "#12a5b8", "#9aa314",
@@ -75,7 +75,7 @@ pub(super) struct Series {
     pub points: Vec<(f64, f64)>,
 }
 
-pub(super) fn lines(x: &Axis, y: &Axis, series: &[Series]) -> Markup {
+pub(super) fn lines(x: &Axis, y: &Axis, series: &[Series]) -> Html {
     let longest_tick = y.ticks.iter().map(|tick| tick.chars().count()).max().unwrap_or_default();
     let left = TITLE_WIDTH + CHARACTER_WIDTH * longest_tick as f64;
     let mut names: Vec<&str> = Vec::new();
@@ -126,7 +126,7 @@ pub(super) struct Bar {
     pub colour: usize,
 }
 
-pub(super) fn bars(bars: &[Bar]) -> Markup {
+pub(super) fn bars(bars: &[Bar]) -> Html {
     let longest = bars.iter().map(|bar| bar.value).fold(f64::MIN_POSITIVE, f64::max);
     html! {
         table {

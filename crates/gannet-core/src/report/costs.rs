@@ -1,12 +1,12 @@
 //! Charts of accuracy against cost, and the report on the intrusion paper.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::charts::{Axis, Bar, Series, bars, lines};
 use super::{card, page, table, wide_card};
 use crate::{IntrusionStudy, IntrusionTask, Point, Tradeoff};
 
-fn chart(across: &'static str, up: &'static str, series: &[Series]) -> Markup {
+fn chart(across: &'static str, up: &'static str, series: &[Series]) -> Html {
     let points = || series.iter().flat_map(|line| &line.points);
     lines(
         &Axis::spanning(across, points().map(|point| point.0)),
@@ -15,7 +15,7 @@ fn chart(across: &'static str, up: &'static str, series: &[Series]) -> Markup {
     )
 }
 
-pub(super) fn tradeoffs(all: &[Tradeoff]) -> Markup {
+pub(super) fn tradeoffs(all: &[Tradeoff]) -> Html {
     let against_cost = |title: &'static str, measure: fn(&Point) -> f64| {
         let line = |own: &Tradeoff| {
             let mut points: Vec<_> =
@@ -47,7 +47,7 @@ impl IntrusionStudy {
 }
 
 impl IntrusionTask {
-    fn plots(&self) -> Markup {
+    fn plots(&self) -> Html {
         let line = |across, up, points: Vec<(f64, f64)>| {
             chart(across, up, &[Series { name: String::new(), points }])
         };

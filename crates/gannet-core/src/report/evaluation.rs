@@ -1,7 +1,7 @@
 //! The report on one evaluation, and its parts that other reports reuse.
 
 use gannet_learn::metrics::Ranking;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::charts::{Axis, Bar, Series, bars, lines};
 use super::{card, page, table, wide_card};
@@ -57,7 +57,7 @@ impl Evaluation {
 }
 
 /// The ROC, precision-recall and calibration curves of named evaluations.
-pub(super) fn curves(evaluations: &[(String, &Evaluation)]) -> Markup {
+pub(super) fn curves(evaluations: &[(String, &Evaluation)]) -> Html {
     let each = |points: &dyn Fn(&Evaluation) -> Vec<(f64, f64)>| -> Vec<Series> {
         evaluations
             .iter()
@@ -74,7 +74,7 @@ pub(super) fn curves(evaluations: &[(String, &Evaluation)]) -> Markup {
 }
 
 /// Importance, the confusion matrix and the worst errors, with `whose` after each title.
-pub(super) fn details(evaluation: &Evaluation, importance: &[(String, f32)], whose: &str) -> Markup {
+pub(super) fn details(evaluation: &Evaluation, importance: &[(String, f32)], whose: &str) -> Html {
     let bar = |(name, share): &(String, f32)| Bar {
         name: name.clone(),
         value: f64::from(*share),
@@ -96,7 +96,7 @@ pub(super) fn details(evaluation: &Evaluation, importance: &[(String, f32)], who
     }
 }
 
-pub(super) fn confusion(Evaluation { classes, confusion, .. }: &Evaluation) -> Markup {
+pub(super) fn confusion(Evaluation { classes, confusion, .. }: &Evaluation) -> Html {
     html! {
         table {
             tr { th { "true class" } @for name in classes { th { "as " (name) } } }

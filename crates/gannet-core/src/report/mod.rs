@@ -5,9 +5,9 @@ mod costs;
 mod evaluation;
 mod studies;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
-fn page(title: &str, subtitle: &str, sections: Markup) -> String {
+fn page(title: &str, subtitle: &str, sections: Html) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -16,7 +16,7 @@ fn page(title: &str, subtitle: &str, sections: Markup) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                 title { (title) }
-                style { (PreEscaped(include_str!("style.css"))) }
+                style { (Html::from_already_escaped_const(include_str!("style.css"))) }
             }
             body {
                 header { h1 { (title) } p { (subtitle) } }
@@ -27,16 +27,16 @@ fn page(title: &str, subtitle: &str, sections: Markup) -> String {
     page.into_string()
 }
 
-fn card(title: &str, content: Markup) -> Markup {
+fn card(title: &str, content: Html) -> Html {
     html! { section { h2 { (title) } (content) } }
 }
 
-fn wide_card(title: &str, content: Markup) -> Markup {
+fn wide_card(title: &str, content: Html) -> Html {
     html! { section.wide { h2 { (title) } (content) } }
 }
 
 /// A table whose first row is its heading.
-fn table(cells: &[Vec<String>]) -> Markup {
+fn table(cells: &[Vec<String>]) -> Html {
     html! {
         table {
             @for (index, row) in cells.iter().enumerate() {

@@ -1,6 +1,6 @@
 //! The reports on comparisons and on the papers' tables.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::charts::{Axis, Bar, Series, bars, lines};
 use super::evaluation::{confusion, curves, details};
@@ -77,7 +77,7 @@ impl DdqnStudy {
         page("Double deep Q-learning for lopsided phishing data", &self.method, sections)
     }
 
-    fn parallel_coordinates(&self, runs: &[DdqnRun], figures: fn(&DdqnRun) -> [f64; 6]) -> Markup {
+    fn parallel_coordinates(&self, runs: &[DdqnRun], figures: fn(&DdqnRun) -> [f64; 6]) -> Html {
         let line = |run: &DdqnRun| Series {
             name: run.learner.clone(),
             points: (0..).map(f64::from).zip(figures(run)).collect(),
@@ -91,7 +91,7 @@ impl DdqnStudy {
     }
 }
 
-fn timings(runs: &[DdqnRun], time: fn(&DdqnRun) -> f64) -> Markup {
+fn timings(runs: &[DdqnRun], time: fn(&DdqnRun) -> f64) -> Html {
     let learners = runs.chunk_by(|a, b| a.learner == b.learner).enumerate();
     bars(
         &learners
